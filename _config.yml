@@ -37,6 +37,8 @@ sphinx:
     myst_heading_anchors: 3
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
+    copybutton_prompt_text: '>>> |\.\.\. ' # an example is copied without its prompts and output
+    copybutton_prompt_is_regexp: true
     default_role: code
     autodoc_member_order: bysource
     autodoc_typehints: none
