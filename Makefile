@@ -9,8 +9,8 @@ book: .venv/installed  ## Execute the notebooks that changed, and build _build/h
 test: .venv/installed
 	$(BIN)/python -m pytest
 
-lab: .venv/installed
-	$(BIN)/jupyter lab notebooks
+lab: .venv/installed  ## Open your own copies of the notebooks
+	$(BIN)/python -m tools.lab
 
 cases: .venv/installed  ## Download the field cases' data, then build
 	$(BIN)/python -c "from quadrat import datasets as d; d.zooplankton(); d.heather(); d.woodland()"

@@ -11,7 +11,7 @@ import nbformat
 from joblib import Parallel, cpu_count, delayed
 
 from book._ext.fieldbook.replication import replicate
-from tools import stale
+from tools import lab, seal, stale
 from tools.execute import execute, is_current
 from tools.site import build_site
 from tools.source import BuildError, Source, sources
@@ -35,16 +35,32 @@ def _execute(source: Source, notebook: object, target: Path, workers: int, line:
     _say(f"{source.name}: done")
 
 
+def _committed_run(published: Path, spare: Path) -> Path:
+    """Return the book's own run of a case that cannot be rerun, and never a reader's version."""
+    if seal.is_intact(published):
+        return published
+    content = seal.committed(published)
+    if content is None:
+        raise BuildError(
+            f"notebooks/{published.name} is changed or missing, and cannot be made again without "
+            "its data. `make cases` downloads them."
+        )
+    spare.with_suffix(".json").unlink(missing_ok=True)
+    spare.write_bytes(content)
+    return spare
+
+
 def run_notebooks(root: Path, chosen: list[Source], *, fresh: bool) -> dict[str, Path]:
     """Return a good executed notebook for each source. Nothing published is touched."""
     folder = root / "_build/executed"
     folder.mkdir(parents=True, exist_ok=True)
+    (root / "notebooks").mkdir(exist_ok=True)
     paths, jobs = {}, []
     for source in chosen:
         notebook = source.notebook()
         target = paths[source.name] = folder / f"{source.name}.ipynb"
         if not _can_run(source):
-            paths[source.name] = root / "notebooks" / target.name
+            paths[source.name] = _committed_run(root / "notebooks" / target.name, target)
             _say(f"{source.name}: no data in the cache, so the committed run is published")
         elif fresh or not is_current(notebook, target):
             jobs.append((source, notebook, target))
@@ -77,13 +93,17 @@ def check_committed(root: Path, paths: dict[str, Path]) -> None:
 
 def publish(root: Path, notebooks: list[Path], site: Path | None) -> None:
     """Move finished work into place, by renames that an interrupt cannot come between."""
-    (root / "notebooks").mkdir(exist_ok=True)
     html, spent = root / "_build/html", root / "_build/replaced"
     shutil.rmtree(spent, ignore_errors=True)
     moves = []
     for path in notebooks:
         target = root / "notebooks" / path.name
-        if not (target.exists() and filecmp.cmp(path, target, shallow=False)):
+        if seal.holds_changes(target):
+            _say(
+                f"notebooks/{path.name} has been changed, so it is left as it is. Move it to "
+                f"{lab.FOLDER} or delete it, and the next build puts the book's own in its place."
+            )
+        elif not (target.exists() and filecmp.cmp(path, target, shallow=False)):
             moves.append((Path(shutil.copy(path, path.with_name(f"_{path.name}"))), target))
     if site:
         moves += [(html, spent)] * html.exists() + [(site, html)]
@@ -111,7 +131,7 @@ def build(root: Path, names: list[str], *, check: bool = False) -> None:
         _say("site: building")
         site = build_site(root, paths.values())
     publish(root, [] if check else list(paths.values()), site)
-    _say(f"Open {root / '_build/html/index.html'}" if site else "The notebooks are up to date.")
+    _say(f"Open {root / '_build/html/index.html'}" if site else "Finished.")
 
 
 def main() -> int:

@@ -19,7 +19,12 @@ import papermill
 import quadrat
 from book._ext.fieldbook.outputs import shown
 from quadrat.notebook.fields import FieldError
+from tools import seal
 from tools.source import BuildError, Source
+
+# The first line of a Python warning, and the libraries whose warnings are about the machine.
+_WARNING = re.compile(r"^(.*):\d+: \w+: .*", re.MULTILINE)
+_ABOUT_THE_MACHINE = re.compile(r"[/\\](joblib|threadpoolctl|tqdm)\b")
 
 
 def fingerprint(notebook: Any) -> str:
@@ -70,6 +75,18 @@ def _run(source: Source, notebook: Any, folder: Path, line: int) -> Any:
         raise BuildError(f"{trace}\n{place}: {error.ename}: {error.evalue}") from None
 
 
+def _stderr(cell: Any) -> str:
+    return "".join(out.text for out in cell.get("outputs", []) if out.get("name") == "stderr")
+
+
+def _pass_on_messages(source: Source, notebook: Any) -> None:
+    """Move to the terminal what libraries said of this machine, such as building a font cache."""
+    for index, cell in enumerate(notebook.cells):
+        if text := _stderr(cell):
+            print(f"{source.place(notebook.cells, index)}: {text.strip()}", flush=True)
+            cell.outputs = [out for out in cell.outputs if out.get("name") != "stderr"]
+
+
 def _faults(source: Source, notebook: Any) -> list[str]:
     found = [
         (index, f"False claim: {facts['statement']}")
@@ -81,8 +98,11 @@ def _faults(source: Source, notebook: Any) -> list[str]:
             found.append((index, f"A second figure is named {facts['name']}."))
         names.add(facts["name"])
     for index, cell in enumerate(notebook.cells):
-        warned = [out.text for out in cell.get("outputs", []) if out.get("name") == "stderr"]
-        found += [(index, f"A warning would be published: {text}") for text in warned]
+        found += [
+            (index, f"A warning was raised: {warning[0]}")
+            for warning in _WARNING.finditer(_stderr(cell))
+            if not _ABOUT_THE_MACHINE.search(warning[1])
+        ]
     return [f"{source.place(notebook.cells, index)}: {fault}" for index, fault in found]
 
 
@@ -101,9 +121,11 @@ def execute(source: Source, notebook: Any, target: Path, *, workers: int, line: 
     del executed.metadata["papermill"], executed.metadata.language_info["version"]
     for cell in executed.cells:
         del cell.metadata["papermill"]
-    nbformat.write(executed, target)
     if faults := _faults(source, executed):
+        nbformat.write(executed, target)
         raise BuildError("\n".join(faults))
+    _pass_on_messages(source, executed)
+    seal.write(executed, target)
     record.write_text(json.dumps({"fingerprint": digest, "seconds": seconds, "workers": workers}))
 
 

@@ -78,6 +78,22 @@ class QuadratEngine(Engine):
     """
 
     @classmethod
+    def execute_notebook(
+        cls, nb: Any, kernel_name: str, output_path: str | None = None, **options: Any
+    ) -> Any:
+        """Run every cell or raise. Papermill then saves a finished run, and no other.
+
+        Its usual saves along the way would put new parameters above the last run's numbers.
+        """
+        from papermill.execute import raise_for_execution_errors  # that module loads this one
+
+        notebook = super().execute_notebook(nb, kernel_name, output_path=None, **options)
+        raise_for_execution_errors(notebook, None)
+        if any(cell.metadata.papermill["exception"] for cell in notebook.cells):
+            raise RuntimeError("A cell ended the run early, so nothing was saved.")
+        return notebook
+
+    @classmethod
     def execute_managed_notebook(
         cls,
         nb_man: Any,
@@ -87,8 +103,6 @@ class QuadratEngine(Engine):
         execution_timeout: int | None = None,
         **options: Any,
     ) -> Any:
-        # Saving megabytes of figures around every cell would take longer than the cells do.
-        path, nb_man.output_path = nb_man.output_path, None
         with TemporaryDirectory() as private:
             # Sockets in a private folder keep the kernel off the network. Windows has none.
             sockets = {"transport": "ipc", "ip": f"{private}/kernel"} if os.name == "posix" else {}
@@ -103,7 +117,4 @@ class QuadratEngine(Engine):
                 coalesce_streams=True,
                 **options,
             )
-            # No save after a failed field: the cells below it would hold the last run's numbers.
-            notebook = client.execute()
-        nb_man.output_path = path
-        return notebook
+            return client.execute()
