@@ -81,7 +81,8 @@ def is_cached(name: str) -> bool:
     Examples
     --------
     >>> from quadrat import datasets
-    >>> missing = [name for name in ("heather", "woodland") if not datasets.is_cached(name)]
+    >>> datasets.is_cached("heather")  # doctest: +SKIP
+    False
     """
     place = _place(name)
     try:
@@ -146,8 +147,12 @@ def heather() -> pd.DataFrame:
     """Heather, *Calluna vulgaris*, in every 1 km square of Britain, in two periods.
 
     The squares that volunteer botanists recorded, with a reconstruction of true occupancy, as
-    assembled by Boyd, Stewart and Pescott (2024, doi:10.1002/ecy.4214). Their repository has the
-    MIT licence. A sampled square shows its true value, and there are no coordinates.
+    assembled by Boyd, Stewart and Pescott (2024, doi:10.1002/ecy.4214). A sampled square shows its
+    true value, and there are no coordinates.
+
+    The file is ``callunaData`` from Rob Boyd's R package
+    `occAssess <https://github.com/robboyd/occAssess>`_, which has the MIT licence and is copyright
+    2021 the UK Centre for Ecology & Hydrology (UKCEH).
 
     Returns
     -------
@@ -160,7 +165,8 @@ def heather() -> pd.DataFrame:
     Examples
     --------
     >>> from quadrat import datasets
-    >>> datasets.heather().groupby("period").occupied.mean().round(3).tolist()  # doctest: +SKIP
+    >>> squares = datasets.heather()  # doctest: +SKIP
+    >>> squares.groupby("period").occupied.mean().round(3).tolist()  # doctest: +SKIP
     [0.317, 0.27]
     """
     wide = _optional("rdata").read_rda(_fetch("heather"))["callunaData"].reset_index(drop=True)
