@@ -106,15 +106,18 @@ def assess(
 
     Examples
     --------
-    >>> from quadrat.adaptive import fit
+    >>> from quadrat import adaptive
     >>> from quadrat.simulate.adaptive import country
-    >>> squares = country(squares=5_000, rng=1)
+    >>> squares = country(squares=5_000, rng=1)  # simulated
     >>> sample = squares[squares.propensity >= 4].sample(30, random_state=1)
-    >>> model = fit(sample, response="reference", predictors=["propensity", "mapped"])
-    >>> far = Design("far", size=20, where=lambda squares: squares.propensity < 2)
-    >>> summary = assess(model, squares, [far], draws=40, rng=1).summary
-    >>> summary.sort_values("estimate").design.tolist()
-    ['far', 'no more sampling']
+    >>> model = adaptive.fit(sample, response="reference",
+    ...                      predictors=["propensity", "mapped"])
+    >>> far = adaptive.Design("far", size=20, where=lambda s: s.propensity < 2)
+    >>> forecast = adaptive.assess(model, squares, [far], draws=40, rng=1)
+    >>> forecast.summary[["design", "estimate", "lower", "upper"]].round(3)
+                 design  estimate  lower  upper
+    0  no more sampling     0.088  0.088  0.088
+    1               far     0.037  0.030  0.047
     """
     designs = [designs] if isinstance(designs, Design) else list(designs)
     names = [NO_SAMPLING]

@@ -40,7 +40,8 @@ class Design:
 
     Examples
     --------
-    >>> Design("far", size=20, where=lambda squares: squares.propensity.between(1.8, 2.2))
+    >>> from quadrat import adaptive
+    >>> adaptive.Design("far", size=20, where=lambda s: s.propensity < 2)
     Design('far', 20 sites, by a rule)
     """
 
@@ -60,7 +61,37 @@ class Design:
                 )
 
     def choose(self, model: Model, population: pd.DataFrame, *, rng: Seed = None) -> pd.DataFrame:
-        """Return the rows of `population` to visit, none of them a site that `model` has seen."""
+        """Return the rows of `population` to visit, none of them a site that `model` has seen.
+
+        Parameters
+        ----------
+        model : Model
+            Gives the predictors, and the sites that are already visited.
+        population : DataFrame
+            Every square of the map, with the predictors.
+        rng : int or Generator, optional
+            The source of randomness.
+
+        Returns
+        -------
+        DataFrame
+            `size` rows of `population`, with their index and all their columns.
+
+        Examples
+        --------
+        >>> from quadrat import adaptive
+        >>> from quadrat.simulate.adaptive import country
+        >>> squares = country(squares=5_000, rng=1)  # simulated
+        >>> sample = squares[squares.propensity >= 4].sample(30, random_state=1)
+        >>> model = adaptive.fit(sample, response="reference",
+        ...                      predictors=["propensity", "mapped"])
+        >>> far = adaptive.Design("far", size=3, where=lambda s: s.propensity < 2)
+        >>> far.choose(model, squares, rng=1)[["east", "north", "cost"]].round(1)
+              east  north  cost
+        4740    66     97   3.5
+        1365    22     46   5.7
+        1229    27     44   4.5
+        """
         squares = Population(model, population)
         return squares.rows(self._sampler(squares)(np.random.default_rng(rng)))
 

@@ -77,6 +77,25 @@ class Model:
         ----------
         sample : DataFrame
             New sites only, with the predictors and the response.
+
+        Returns
+        -------
+        Model
+            Of the same kind as this one, which is left as it was.
+
+        Examples
+        --------
+        >>> from quadrat import adaptive
+        >>> from quadrat.simulate.adaptive import country
+        >>> squares = country(squares=5_000, rng=1)  # simulated
+        >>> sample = squares[squares.propensity >= 4].sample(30, random_state=1)
+        >>> model = adaptive.fit(sample, response="reference",
+        ...                      predictors=["propensity", "mapped"])
+        >>> sites = squares[squares.propensity < 2].sample(10, random_state=1)
+        >>> model.update(sites)
+        Kernel model of reference on propensity, mapped; 40 sites
+        Aleatoric SD 0.0279
+        Probability of a curved effect: propensity 0.45, mapped 0.96
         """
         new = read(sample, [*self._scale.predictors, self._scale.response])
         values, labels = np.vstack([self._values, new]), self._labels.append(sample.index)
@@ -106,6 +125,25 @@ class Model:
             With the index of `squares`: ``estimate``; ``predictive_sd``; its two parts,
             ``aleatoric_sd``, which no sampling removes, and ``epistemic_sd``, whose squares sum
             to its square; and ``aleatoric_lower`` and ``aleatoric_upper``.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from quadrat import adaptive
+        >>> from quadrat.simulate.adaptive import country
+        >>> squares = country(squares=5_000, rng=1)  # simulated
+        >>> sample = squares[squares.propensity >= 4].sample(30, random_state=1)
+        >>> model = adaptive.fit(sample, response="reference",
+        ...                      predictors=["propensity", "mapped"])
+        >>> new = pd.DataFrame({"propensity": [5, 1], "mapped": 0.2})
+        >>> model.predict(new).set_axis(["near", "far"]).T.round(3)
+                          near    far
+        estimate         0.150  0.230
+        predictive_sd    0.032  0.126
+        aleatoric_sd     0.029  0.029
+        epistemic_sd     0.014  0.122
+        aleatoric_lower  0.020  0.020
+        aleatoric_upper  0.040  0.040
         """
         z, outside = self._scale.squares(squares), tail(level)
         mean, epistemic, aleatoric = (part[:, 0] for part in map_moments(self._posterior, z))
@@ -123,10 +161,32 @@ class Model:
     def draws(self, squares: pd.DataFrame, *, size: int = 400, rng: Seed = None) -> Floats:
         """Simulate what a survey of up to 1,000 `squares` might find, noise included.
 
+        Parameters
+        ----------
+        squares : DataFrame
+            Holds the predictors.
+        size : int
+            The number of simulated surveys, up to 10,000.
+        rng : int or Generator, optional
+            The source of randomness.
+
         Returns
         -------
         ndarray
             Of shape (size, squares). Each row is one joint draw from the posterior.
+
+        Examples
+        --------
+        >>> from quadrat import adaptive
+        >>> from quadrat.simulate.adaptive import country
+        >>> squares = country(squares=5_000, rng=1)  # simulated
+        >>> sample = squares[squares.propensity >= 4].sample(30, random_state=1)
+        >>> model = adaptive.fit(sample, response="reference",
+        ...                      predictors=["propensity", "mapped"])
+        >>> found = model.draws(squares.head(20), size=1000, rng=1)
+        >>> means = found.mean(axis=1)  # one for each simulated survey
+        >>> print(f"Mean {means.mean():.2f}, SD {means.std():.2f}")
+        Mean 0.14, SD 0.10
         """
         z = self._scale.squares(squares)
         check_limit(len(z), MAX_SITES, "squares to simulate together")
@@ -183,13 +243,16 @@ def fit(
 
     Examples
     --------
+    >>> from quadrat import adaptive
     >>> from quadrat.simulate.adaptive import country
-    >>> squares = country(squares=5_000, rng=1)
+    >>> squares = country(squares=5_000, rng=1)  # simulated
     >>> sample = squares[squares.propensity >= 4].sample(30, random_state=1)
-    >>> model = fit(sample, response="reference", predictors=["propensity", "mapped"])
-    >>> sd = model.predict(squares).predictive_sd
-    >>> bool(sd[squares.propensity < 1].min() > sd[sample.index].max())
-    True
+    >>> model = adaptive.fit(sample, response="reference",
+    ...                      predictors=["propensity", "mapped"])
+    >>> model
+    Kernel model of reference on propensity, mapped; 30 sites
+    Aleatoric SD 0.0286
+    Probability of a curved effect: propensity 0.71, mapped 0.90
     """
     scale = learn_scale(sample, response, predictors, noise_grows_with, standardise)
     return Model._fit(scale, (Prior(kernel, select, scale.growth()),), sample)

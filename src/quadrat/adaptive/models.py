@@ -42,6 +42,11 @@ class Shortlist(Model):
     def disagreement(self, squares: pd.DataFrame) -> pd.DataFrame:
         """Say how far apart the models are in each square, whatever their weights.
 
+        Parameters
+        ----------
+        squares : DataFrame
+            Holds the predictors.
+
         Returns
         -------
         DataFrame
@@ -71,18 +76,26 @@ def shortlist(
 ) -> Shortlist:
     """Fit a linear model, a kernel model, and a kernel model whose noise grows.
 
-    The three share their priors on the plane and the noise level, so their marginal likelihoods
-    can be compared. The parameters are those of `fit`.
+    The three share their priors on the plane and the noise level, so their marginal likelihoods can
+    be compared.
+
+    Parameters
+    ----------
+    sample, response, predictors, standardise
+        As in `fit`.
+    noise_grows_with : str
+        A predictor, never negative, with which the third model's noise variance may rise linearly.
 
     Examples
     --------
+    >>> from quadrat import adaptive
     >>> from quadrat.simulate.adaptive import country
-    >>> sample = country(squares=5_000, rng=1).sample(80, random_state=1)
-    >>> models = shortlist(
-    ...     sample, response="reference", predictors="mapped", noise_grows_with="mapped"
-    ... )
-    >>> models.weights.idxmax()
-    'growing noise'
+    >>> squares = country(squares=5_000, rng=1)  # simulated
+    >>> sample = squares.sample(80, random_state=1)
+    >>> adaptive.shortlist(sample, response="reference", predictors="mapped",
+    ...                    noise_grows_with="mapped")
+    Shortlist for reference on mapped; 80 sites
+    Weights: linear 0.00, kernel 0.00, growing noise 1.00
     """
     if noise_grows_with is None:
         raise ValueError("noise_grows_with must name one of the predictors.")

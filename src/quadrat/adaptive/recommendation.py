@@ -139,14 +139,22 @@ def recommend(
 
     Examples
     --------
-    >>> from quadrat.adaptive import fit
+    >>> from quadrat import adaptive
     >>> from quadrat.simulate.adaptive import country
-    >>> squares = country(squares=5_000, rng=1)
+    >>> squares = country(squares=5_000, rng=1)  # simulated
     >>> sample = squares[squares.propensity >= 4].sample(30, random_state=1)
-    >>> model = fit(sample, response="reference", predictors=["propensity", "mapped"])
-    >>> plan = recommend(model, squares, cost="cost", budget=20, rng=1)
-    >>> bool(plan.sites.cost.sum() <= 20 and plan.sites.propensity.min() < 2)
-    True
+    >>> model = adaptive.fit(sample, response="reference",
+    ...                      predictors=["propensity", "mapped"])
+    >>> plan = adaptive.recommend(model, squares, cost="cost", budget=20, rng=1)
+    >>> plan.sites[["east", "north", "propensity", "cost"]].round(1)
+          east  north  propensity  cost
+    250     64     25         2.4   2.6
+    4334    59     88         5.0   1.3
+    2631    96     62         1.5   3.9
+    2120    61     56         2.9   2.2
+    3214    50     70         2.0   3.1
+    2991    63     67         3.5   1.8
+    4929    54    102         1.0   5.1
     """
     for name, value in (("budget", budget), ("tolerance", tolerance)):
         if not isinstance(value, Real) or not float(value) >= 0:

@@ -115,13 +115,18 @@ def fit(
 
     Examples
     --------
-    >>> rng = np.random.default_rng(1)
-    >>> data = pd.DataFrame({"temp": rng.uniform(6, 30, 90), "lake": list("ABC") * 30})
-    >>> data["growth"] = np.sin(data.temp / 5) + rng.normal(0, 0.1, 90)
-    >>> model = fit("growth ~ s(temp, k=8) + s(lake, bs='re')", data)
-    >>> model.predict(pd.DataFrame({"temp": [8.0], "lake": ["B"]})).round(1)
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from quadrat import gam
+    >>> rng = np.random.default_rng(1)  # for simulated growth in three lakes
+    >>> temp = rng.uniform(6, 30, 90)
+    >>> data = pd.DataFrame({"temp": temp, "lake": ["A", "B", "C"] * 30})
+    >>> data["growth"] = np.sin(temp / 5) + rng.normal(0, 0.1, 90)
+    >>> model = gam.fit("growth ~ s(temp, k=8) + s(lake, bs='re')", data)
+    >>> model.predict(pd.DataFrame({"temp": [8, 20], "lake": "B"})).round(2)
        estimate  std_error  lower  upper
-    0       1.0        0.0    0.9    1.0
+    0      0.99       0.03   0.94   1.04
+    1     -0.77       0.03  -0.82  -0.71
     """
     gaussian = families.lookup(family) is None
     if trials is not None and family != "binomial":
@@ -157,15 +162,33 @@ def fit_many(
 ) -> list[Model]:
     """Fit one Gaussian model to each of many tables, as in a simulation study.
 
-    The results and options are those of `fit`. Small tables with the same groups are searched
-    together, in about half the time.
+    The results are those of `fit`. Small tables with the same groups are searched together, in
+    about half the time.
+
+    Parameters
+    ----------
+    formula
+        As in `fit`.
+    tables
+        The data sets, each with one row for each observation.
+    select, sp, knots, starts
+        As in `fit`, and the same for every table.
+
+    Returns
+    -------
+    list of Model
+        In the order of `tables`.
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from quadrat import gam
+    >>> from quadrat.simulate.smooths import Lakes
     >>> rng = np.random.default_rng(1)
-    >>> tables = [pd.DataFrame(rng.random((50, 2)), columns=["x", "y"]) for _ in range(3)]
-    >>> [model.converged for model in fit_many("y ~ s(x)", tables)]
-    [True, True, True]
+    >>> tables = [Lakes().rear((6, 30), rng).data for _ in range(3)]  # simulated
+    >>> models = gam.fit_many("growth ~ s(temp) + s(lake, bs='re')", tables)
+    >>> [round(model.edf, 1) for model in models]
+    [9.2, 9.6, 10.5]
     """
     _check_options(select, knots, starts)
     parsed = parse(formula)

@@ -41,9 +41,13 @@ class Model:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from quadrat import gam
-    >>> data = pd.DataFrame({"site": list("aabbcc"), "mass": [1.0, 2, 5, 6, 9, 10]})
-    >>> gam.fit("mass ~ s(site, bs='re')", data).variance_components.round(2)
+    >>> data = pd.DataFrame(  # made up
+    ...     {"site": list("aabbcc"), "mass": [1, 2, 5, 6, 9, 10]}
+    ... )
+    >>> model = gam.fit("mass ~ s(site, bs='re')", data)
+    >>> model.variance_components.round(2)
       component    sp    sd
     0   s(site)  0.03  3.97
     1  residual   NaN  0.71
@@ -140,7 +144,18 @@ class Model:
         return rows
 
     def matrix(self, new: pd.DataFrame) -> Floats:
-        """The prediction matrix: ``matrix(new) @ coef`` is the linear predictor."""
+        """The prediction matrix: ``matrix(new) @ coef`` is the linear predictor.
+
+        Parameters
+        ----------
+        new
+            As in `predict`, but with no level that the fit never saw.
+
+        Returns
+        -------
+        ndarray
+            Of shape ``(len(new), len(coef))``.
+        """
         rows = self._rows(new)
         check_limit(rows.n * len(self._public), MAX_ENTRIES, "entries in a dense matrix")
         if rows.unseen:
@@ -154,7 +169,40 @@ class Model:
         return _interval(self._posterior.mean(rows)[0], self._posterior.variance(rows)[0], level)
 
     def predict(self, new: pd.DataFrame, *, level: float = 0.95) -> pd.DataFrame:
-        """The mean response at each row of `new`, with its standard error and interval."""
+        """The mean response at each row of `new`, with its standard error and interval.
+
+        Parameters
+        ----------
+        new
+            One row for each prediction, with every column on the right of the formula. A term with
+            ``bs='re'`` gives a new level the population's spread; other terms refuse one.
+        level
+            The interval's level.
+
+        Returns
+        -------
+        DataFrame
+            With the index of `new`: ``estimate``, ``std_error``, ``lower`` and ``upper``, on the
+            scale of the response, which for a binomial fit is a probability. The interval is for
+            the mean, not for a new observation. It is found on the scale of the link and
+            transformed back.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import pandas as pd
+        >>> from quadrat import gam
+        >>> from quadrat.simulate.smooths import Lakes
+        >>> rng = np.random.default_rng(1)
+        >>> animals = Lakes().rear((6, 30), rng).data  # simulated
+        >>> model = gam.fit("growth ~ s(temp) + s(lake, bs='re')", animals)
+        >>> new = pd.DataFrame({"temp": [10, 20, 28], "lake": "B"})
+        >>> model.predict(new).round(2)
+           estimate  std_error  lower  upper
+        0      0.30       0.06   0.18   0.42
+        1      1.03       0.06   0.90   1.15
+        2      0.20       0.06   0.07   0.33
+        """
         counts = families.lookup(self.family)
         table = np.concatenate([self._band(self._rows(part), level) for part in _parts(new)])
         if counts is not None:
@@ -179,7 +227,40 @@ class Model:
         return np.array(bands)
 
     def terms(self, new: pd.DataFrame, *, level: float = 0.95) -> pd.DataFrame:
-        """Each term's contribution to the linear predictor: the rows of `new`, term after term."""
+        """Each term's contribution to the linear predictor, at each row of `new`.
+
+        Parameters
+        ----------
+        new, level
+            As in `predict`.
+
+        Returns
+        -------
+        DataFrame
+            The rows of `new`, with their index, term after term: ``term``, ``estimate``,
+            ``std_error``, ``lower`` and ``upper``, on the scale of the link. The intercept counts
+            as a term, so a row's estimates sum to its linear predictor. A factor is measured from
+            its first level and a slope from zero, as in `coefficients`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import pandas as pd
+        >>> from quadrat import gam
+        >>> from quadrat.simulate.smooths import Lakes
+        >>> rng = np.random.default_rng(1)
+        >>> animals = Lakes().rear((6, 30), rng).data  # simulated
+        >>> model = gam.fit("growth ~ s(temp) + s(lake, bs='re')", animals)
+        >>> new = pd.DataFrame({"temp": [10, 20], "lake": "B"})
+        >>> model.terms(new).round(2)
+                term  estimate  std_error  lower  upper
+        0  Intercept      0.46       0.03   0.39   0.52
+        1  Intercept      0.46       0.03   0.39   0.52
+        0    s(temp)     -0.23       0.05  -0.31  -0.14
+        1    s(temp)      0.50       0.05   0.40   0.60
+        0    s(lake)      0.07       0.05  -0.02   0.16
+        1    s(lake)      0.07       0.05  -0.02   0.16
+        """
         bands = np.concatenate([self._contributions(part, level) for part in _parts(new)], axis=1)
         term, row = np.indices(bands.shape[:2]).reshape(2, -1)
         table = pd.DataFrame(bands.reshape(-1, 4), new.index.take(row), _COLUMNS)
@@ -187,7 +268,40 @@ class Model:
         return table
 
     def draws(self, new: pd.DataFrame, size: int = 400, *, rng: Seed = None) -> Floats:
-        """Joint posterior draws of the mean response, shape ``(size, len(new))``."""
+        """Joint posterior draws of the mean response.
+
+        Use them for an interval on anything that depends on several rows, such as a difference or
+        the place of a peak.
+
+        Parameters
+        ----------
+        new
+            As in `predict`.
+        size
+            The number of draws.
+        rng
+            A seed or generator for the draws.
+
+        Returns
+        -------
+        ndarray
+            Of shape ``(size, len(new))``, on the scale of the response. Each row is one draw of the
+            means, without the noise of a new observation.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import pandas as pd
+        >>> from quadrat import gam
+        >>> from quadrat.simulate.smooths import Lakes
+        >>> rng = np.random.default_rng(1)
+        >>> animals = Lakes().rear((6, 30), rng).data  # simulated
+        >>> model = gam.fit("growth ~ s(temp) + s(lake, bs='re')", animals)
+        >>> new = pd.DataFrame({"temp": [15, 20], "lake": "B"})
+        >>> cool, warm = model.draws(new, size=4000, rng=1).T
+        >>> np.quantile(warm - cool, [0.025, 0.975]).round(1)  # the gain
+        array([0.2, 0.6])
+        """
         rows, counts = self._rows(new), families.lookup(self.family)
         check_whole(size, "size", 1, MAX_ENTRIES // max(rows.n, 1))
         generator, draws = np.random.default_rng(rng), np.empty((size, rows.n))
@@ -198,9 +312,23 @@ class Model:
         return draws
 
     def basis(self, term: str, x: ArrayLike) -> tuple[Floats, Flags]:
-        """A smooth's functions at `x`, shape (len(x), k), and which of them are penalised.
+        """A smooth's functions at `x`, and which of them are penalised.
 
         The penalty is the sum of the squared coefficients of those that are.
+
+        Parameters
+        ----------
+        term
+            The smooth's label in `summary`, such as ``"s(temp)"``.
+        x
+            Values of its covariate.
+
+        Returns
+        -------
+        functions : ndarray
+            A row for each value of `x`, and a column for each function.
+        penalised : ndarray
+            True or False for each function.
         """
         smooths = {each.label: each for each in self._design.terms if each.spline is not None}
         found = smooths.get(term)
@@ -210,8 +338,29 @@ class Model:
         return found.spline(numeric(x, "x")) @ found.transform, penalised
 
     def summary(self) -> pd.DataFrame:
-        """For each term: its coefficients, effective degrees of freedom, the dimension left
-        unpenalised, and its number of smoothing parameters."""
+        """How much of its freedom each term uses. There are no p-values.
+
+        Returns
+        -------
+        DataFrame
+            One row a ``term``: its number of ``coefficients``; ``edf``, its effective degrees of
+            freedom; ``null_dim``, the dimension that no smoothing parameter penalises; and
+            ``n_sp``, its number of smoothing parameters.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from quadrat import gam
+        >>> from quadrat.simulate.smooths import Lakes
+        >>> rng = np.random.default_rng(1)
+        >>> animals = Lakes().rear((6, 30), rng).data  # simulated
+        >>> model = gam.fit("growth ~ s(temp) + s(lake, bs='re')", animals)
+        >>> model.summary().round(1)
+                term  coefficients  edf  null_dim  n_sp
+        0  Intercept             1  1.0         1     0
+        1    s(temp)             9  5.5         1     1
+        2    s(lake)             6  2.7         0     1
+        """
         design = self._design
         used = 1 - design.ridge * self._posterior.inverse.diagonal()[0]
 

@@ -59,7 +59,8 @@ def digit_table(readings: ArrayLike, *, unit: float = 1) -> pd.DataFrame:
 
     Examples
     --------
-    >>> digit_table([8.0, 8.5, 7.1, 9.0], unit=0.1).head(2)
+    >>> from quadrat import heaping
+    >>> heaping.digit_table([8.0, 8.5, 7.1, 9.0], unit=0.1).head(2)
        digit  count  share
     0      0      2   0.50
     1      1      1   0.25
@@ -80,9 +81,14 @@ def whipple(readings: ArrayLike, *, unit: float = 1, attractor: float | None = N
 
     Examples
     --------
-    >>> test = whipple([*range(60, 100), *[70, 80, 90] * 4])
-    >>> round(test.index), round(test.p_value, 4)
-    (192, 0.0017)
+    >>> import numpy as np
+    >>> from quadrat import heaping
+    >>> rng = np.random.default_rng(1)
+    >>> lengths = rng.normal(80, 10, 400).round()  # simulated
+    >>> lengths[::16] = lengths[::16] // 10 * 10  # a few are rounded down
+    >>> test = heaping.whipple(lengths)
+    >>> print(f"Index {test.index:.0f}, p = {test.p_value:.4f}")
+    Index 125, p = 0.0086
     """
     counted = tally(*read(readings), unit)
     step = attractor_steps(5 * unit if attractor is None else attractor, unit)[-1]
@@ -100,10 +106,21 @@ def whipple(readings: ArrayLike, *, unit: float = 1, attractor: float | None = N
 def chi_square(readings: ArrayLike, *, unit: float = 1) -> ChiSquare:
     """Test for any unevenness among the ten digits. It needs 50 readings, five to a digit.
 
+    Parameters
+    ----------
+    readings, unit
+        As in `digit_table`.
+
     Examples
     --------
-    >>> chi_square(range(50, 110))
-    ChiSquare(statistic=0.0, p_value=1.0, n=60)
+    >>> import numpy as np
+    >>> from quadrat import heaping
+    >>> rng = np.random.default_rng(1)
+    >>> lengths = rng.normal(80, 10, 400).round()  # simulated
+    >>> lengths[::16] = lengths[::16] // 10 * 10  # a few are rounded down
+    >>> test = heaping.chi_square(lengths)
+    >>> print(f"Chi-square {test.statistic:.1f}, p = {test.p_value:.4f}")
+    Chi-square 23.6, p = 0.0050
     """
     counted = tally(*read(readings), unit)
     if counted.n < 50:

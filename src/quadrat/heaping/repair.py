@@ -96,11 +96,14 @@ def fit(
 
     Examples
     --------
-    >>> true = np.random.default_rng(1).normal(80, 10, 4000).round()
-    >>> written = np.r_[true[:2000], true[2000:] // 10 * 10]  # half are rounded down
-    >>> repaired = fit(written)
-    >>> round(repaired.plain_mean), round(repaired.mean), f"{repaired.pull[10]:.1f}"
-    (78, 80, '0.5')
+    >>> import numpy as np
+    >>> from quadrat import heaping
+    >>> rng = np.random.default_rng(1)
+    >>> lengths = rng.normal(80, 10, 400).round()  # simulated
+    >>> lengths[::2] = lengths[::2] // 10 * 10  # half are rounded down
+    >>> fit = heaping.fit(lengths)
+    >>> print(f"Plain mean {fit.plain_mean:.1f}, repaired {fit.mean:.1f}")
+    Plain mean 76.8, repaired 79.1
     """
     values, name = read(readings)
     maxima = _maximise({repr(name): tally(values, name, unit)}, attractors, unit, components)
@@ -131,12 +134,19 @@ def fit_by(
 
     Examples
     --------
-    >>> true = np.random.default_rng(1).normal(80, 10, 4000).round()
-    >>> sheet = pd.DataFrame({"length": true, "shift": ["early", "late"] * 2000})
-    >>> sheet.loc[1::4, "length"] = true[1::4] // 10 * 10  # the late shift rounds half down
-    >>> shifts = fit_by(sheet, "length", by="shift")
-    >>> round(shifts.mean), list(shifts.fits)
-    (80, ['early', 'late'])
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from quadrat import heaping
+    >>> rng = np.random.default_rng(1)
+    >>> early, late = rng.normal(80, 10, (2, 400)).round()  # simulated
+    >>> late[::2] = late[::2] // 10 * 10  # half are rounded down
+    >>> sheet = pd.DataFrame({"early": early, "late": late})
+    >>> sheet = sheet.melt(var_name="shift", value_name="length")
+    >>> shifts = heaping.fit_by(sheet, "length", by="shift")
+    >>> shifts.table().round(1)
+       shift    n  plain_mean  estimate  std_error  lower  upper
+    0  early  400        79.2      79.1        0.5   78.2   80.0
+    1   late  400        77.1      79.3        0.6   78.1   80.4
     """
     check_unit(unit)
     values, _ = read(column(sheet, name), name)

@@ -96,8 +96,29 @@ class Fit:
     def interval(self, level: float = 0.95, *, method: Method = "profile") -> tuple[float, float]:
         """Return a confidence interval for the mean.
 
-        ``method="wald"`` uses the curvature at the maximum instead of the profile likelihood. It
-        treats a parameter on its bound as known, and can then be far too narrow.
+        Parameters
+        ----------
+        level
+            The interval's level.
+        method
+            ``"profile"`` follows the profile likelihood. ``"wald"`` uses the curvature at the
+            maximum instead. It treats a parameter on its bound as known, and can then be far too
+            narrow.
+
+        Returns
+        -------
+        tuple of float
+            The lower and upper ends, in the data's units.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from quadrat import heaping
+        >>> rng = np.random.default_rng(1)
+        >>> lengths = rng.normal(80, 10, 400).round()  # simulated
+        >>> lengths[::2] = lengths[::2] // 10 * 10  # half are rounded down
+        >>> np.round(heaping.fit(lengths).interval(), 1)
+        array([78. , 80.1])
         """
         ends = _sums(self._maxima, [[self._sample]], self._unit, level, method)
         return float(ends["lower"][0]), float(ends["upper"][0])
@@ -153,7 +174,18 @@ class GroupFit:
     _unit: float
 
     def interval(self, level: float = 0.95, *, method: Method = "profile") -> tuple[float, float]:
-        """Return an interval for `mean`, which allows for chance in the groups' sizes too."""
+        """Return an interval for `mean`, which allows for chance in the groups' sizes too.
+
+        Parameters
+        ----------
+        level, method
+            As in `Fit.interval`.
+
+        Returns
+        -------
+        tuple of float
+            The lower and upper ends, in the data's units.
+        """
         n, means = np.array([(fit.n, fit.mean) for fit in self.fits.values()]).T
         between = np.sqrt(n @ (means - self.mean) ** 2) / n.sum()
         weight = self._unit * n / n.sum()
@@ -163,7 +195,19 @@ class GroupFit:
     def table(self, level: float = 0.95, *, method: Method = "profile") -> pd.DataFrame:
         """Return each group's size, plain mean, and repaired mean with its interval.
 
-        `std_error` is the standard error that would give an interval of the same width.
+        `fit_by` has an example.
+
+        Parameters
+        ----------
+        level, method
+            As in `Fit.interval`.
+
+        Returns
+        -------
+        DataFrame
+            One row a group: the `by` columns, ``n``, ``plain_mean``, ``estimate``, ``std_error``,
+            ``lower`` and ``upper``. ``std_error`` is the standard error that would give an interval
+            of the same width.
         """
         plain = [(fit.n, fit.plain_mean) for fit in self.fits.values()]
         sample = np.arange(len(plain))[:, None]
@@ -176,8 +220,33 @@ class GroupFit:
     ) -> pd.DataFrame:
         """Return the mean of group `first` less that of `second`, with its interval.
 
-        They are labels in the last `by` column. With several columns there is one row for each
-        combination of the others that has both.
+        Parameters
+        ----------
+        first, second
+            Two labels in the last `by` column.
+        level, method
+            As in `Fit.interval`.
+
+        Returns
+        -------
+        DataFrame
+            One row of ``estimate``, ``std_error``, ``lower`` and ``upper``. With several `by`
+            columns there is a row for each combination of the others that has both labels.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import pandas as pd
+        >>> from quadrat import heaping
+        >>> rng = np.random.default_rng(1)
+        >>> early, late = rng.normal(80, 10, (2, 400)).round()  # simulated
+        >>> late[::2] = late[::2] // 10 * 10  # half are rounded down
+        >>> sheet = pd.DataFrame({"early": early, "late": late})
+        >>> sheet = sheet.melt(var_name="shift", value_name="length")
+        >>> shifts = heaping.fit_by(sheet, "length", by="shift")
+        >>> shifts.contrast("late", "early").round(1)
+           estimate  std_error  lower  upper
+        0       0.2        0.7   -1.3    1.6
         """
         *outer, last = self._groups.columns
         known = list(self._groups[last].unique())

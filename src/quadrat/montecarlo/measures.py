@@ -18,8 +18,10 @@ class Measure:
 
     Examples
     --------
-    >>> f"{Measure(0.7825, 0.0092, n=2000, failed=0):.0%}"
-    '78% ± 1%'
+    >>> from quadrat import montecarlo
+    >>> power = montecarlo.Measure(0.7825, 0.0092, n=2000, failed=0)
+    >>> print(f"{power:.0%}")
+    78% ± 1%
     """
 
     estimate: float
@@ -59,10 +61,17 @@ def _difference(first: ArrayLike, second: ArrayLike) -> Floats:
 def mean(values: ArrayLike) -> Measure:
     """Average one value a replicate. Booleans give a rate.
 
+    Parameters
+    ----------
+    values
+        One a replicate, with NaN for a failure. Two or more must be usable.
+
     Examples
     --------
-    >>> f"{mean([1.0, 2.0, 3.0, float('nan')]):.2f}"
-    '2.00 ± 0.58 (1 failed)'
+    >>> from quadrat import montecarlo
+    >>> average = montecarlo.mean([1.0, 2.0, 3.0, float("nan")])
+    >>> print(f"{average:.2f}")
+    2.00 ± 0.58 (1 failed)
     """
     array = _floats(values)
     if array.ndim != 1:
@@ -77,34 +86,71 @@ def mean(values: ArrayLike) -> Measure:
 
 
 def bias(estimates: ArrayLike, truth: ArrayLike) -> Measure:
-    """Give the mean error. `truth` is one number, or one a replicate."""
+    """Give the mean error.
+
+    Parameters
+    ----------
+    estimates
+        One a replicate.
+    truth
+        One number, or one a replicate.
+    """
     return mean(_difference(estimates, truth))
 
 
 def rmse(estimates: ArrayLike, truth: ArrayLike) -> Measure:
-    """Give the root mean squared error, with a delta-method standard error."""
+    """Give the root mean squared error, with a delta-method standard error.
+
+    Parameters
+    ----------
+    estimates, truth
+        As in `bias`.
+    """
     squared = mean(_difference(estimates, truth) ** 2)
     root = squared.estimate**0.5
     return replace(squared, estimate=root, std_error=squared.std_error / (2 * root or 1))
 
 
 def coverage(lower: ArrayLike, upper: ArrayLike, truth: ArrayLike) -> Measure:
-    """Give the share of intervals that hold the truth."""
+    """Give the share of intervals that hold the truth.
+
+    Parameters
+    ----------
+    lower, upper
+        The ends of each replicate's interval. A truth on an end counts as held.
+    truth
+        One number, or one a replicate.
+    """
     margin = np.minimum(_difference(truth, lower), _difference(upper, truth))
     return mean(np.heaviside(margin, 1.0))
 
 
 def power(p_values: ArrayLike, alpha: float = 0.05) -> Measure:
-    """Give the share of tests that reject: power, or under the null the false-positive rate."""
+    """Give the share of tests that reject: power, or under the null the false-positive rate.
+
+    Parameters
+    ----------
+    p_values
+        One a replicate.
+    alpha
+        A test rejects if its p-value is below this.
+    """
     return mean(np.heaviside(alpha - _floats(p_values), 0.0))
 
 
 def paired(first: ArrayLike, second: ArrayLike) -> Measure:
     """Give the mean of `first` minus `second`, two results from the same replicates in order.
 
+    Parameters
+    ----------
+    first, second
+        One value a replicate in each. A replicate that is NaN in either counts as failed.
+
     Examples
     --------
-    >>> f"{paired([10.1, 20.3, 30.2], [10.0, 20.0, 30.0]):+.2f}"
-    '+0.20 ± 0.06'
+    >>> from quadrat import montecarlo
+    >>> gain = montecarlo.paired([10.1, 20.3, 30.2], [10.0, 20.0, 30.0])
+    >>> print(f"{gain:+.2f}")
+    +0.20 ± 0.06
     """
     return mean(_difference(first, second))

@@ -23,10 +23,19 @@ MAX_REPLICATES = 10_000_000
 def generator(seed: int | Sequence[int], *experiment: int) -> np.random.Generator:
     """Return a random stream that is independent of every other experiment's from this seed.
 
+    Parameters
+    ----------
+    seed
+        A whole number from zero up, or several.
+    *experiment
+        Whole numbers that name the experiment. The same ones give the same stream again.
+
     Examples
     --------
-    >>> generator(1, 5).random() == generator(1, 5).random() != generator(1, 6).random()
-    True
+    >>> from quadrat import montecarlo
+    >>> pilot, main = montecarlo.generator(1, 0), montecarlo.generator(1, 1)
+    >>> print(f"{pilot.random():.3f} and {main.random():.3f}")
+    0.699 and 0.476
     """
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=experiment))
 
@@ -53,8 +62,10 @@ def each(
 
     Examples
     --------
-    >>> each(abs, [-1, 2, -3], workers=1)
-    [1, 2, 3]
+    >>> from statistics import median
+    >>> from quadrat import montecarlo
+    >>> montecarlo.each(median, [[1, 2, 9], [4, 5, 6]], workers=1)
+    [2, 5]
     """
     items = list(items)
     # One BLAS thread everywhere: sums then round alike however many workers there are.
@@ -103,9 +114,12 @@ def run(
 
     Examples
     --------
-    >>> study = run(lambda rng: {"mean": rng.normal(size=9).mean()}, 200, rng=1, workers=1)
-    >>> list(study.columns), len(study)
-    (['replicate', 'mean'], 200)
+    >>> from quadrat import montecarlo
+    >>> def replicate(rng):
+    ...     return {"mean": rng.normal(80, 10, size=25).mean()}
+    >>> study = montecarlo.run(replicate, 200, rng=1, workers=1)
+    >>> print(f"RMSE {montecarlo.rmse(study['mean'], truth=80):.2f}")
+    RMSE 2.10 ± 0.10
     """
     check_whole(n, "The number of replicates", 1, MAX_REPLICATES)
     entropy = np.random.default_rng(rng).integers(2**32, size=4).tolist()

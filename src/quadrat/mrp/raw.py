@@ -119,7 +119,20 @@ class Poststratified:
         return beside(self._frame.labels(), self._strata.summarise(np.arange(self._frame.size)))
 
     def by(self, columns: Names) -> pd.DataFrame:
-        """Give the prevalence in groups defined by any columns of the frame."""
+        """Give the prevalence in groups defined by any columns of the frame.
+
+        Parameters
+        ----------
+        columns
+            The name of a column of the frame, or a list of names.
+
+        Returns
+        -------
+        DataFrame
+            One row a group: its labels, and ``estimate``, ``std_error``, ``lower`` and ``upper``
+            for the mean of its cells, weighted by area. Cells that were left out do not count, and
+            a group with no others is NaN.
+        """
         group, keys = self._frame.groups(columns)
         return beside(keys, self._strata.summarise(group))
 
@@ -171,9 +184,12 @@ def poststratify(
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from quadrat import mrp
     >>> frame = pd.DataFrame({"habitat": ["moor", "wood"], "area": [75, 25]})
-    >>> records = frame.assign(found=[8, 10], visits=[10, 50])
-    >>> poststratify("found", records, frame, cells="habitat", weight="area", trials="visits")
+    >>> records = frame.assign(found=[8, 10], visits=[10, 50])  # made up
+    >>> mrp.poststratify("found", records, frame, cells="habitat",
+    ...                  weight="area", trials="visits")
     Post-stratified prevalence 0.65 (95% interval 0.438 to 0.862)
     60 visits to 2 cells; 0 empty, holding 0.0% of the area
     The estimate leaves out 0.0% of the area
@@ -207,17 +223,30 @@ def poststratify_replicates(
 ) -> pd.DataFrame:
     """Post-stratify many data sets on one frame, and give a row for each.
 
-    `found` and `visits` have a row for each data set and a column for each row of `frame`. The
-    rest is as in `poststratify`. A data set with no visits gives NaN.
+    Parameters
+    ----------
+    found, visits
+        Counts of detections and of visits, with a row for each data set and a column for each row
+        of `frame`.
+    frame, cells, weight, empty, variance, level
+        As in `poststratify`.
+
+    Returns
+    -------
+    DataFrame
+        ``estimate``, ``std_error``, ``lower`` and ``upper``. A data set with no visits gives NaN.
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from quadrat import mrp
     >>> frame = pd.DataFrame({"habitat": ["moor", "wood"], "area": [75, 25]})
-    >>> found, visits = [[8, 10], [0, 10]], [[10, 50], [0, 50]]
-    >>> poststratify_replicates(found, visits, frame, cells="habitat", weight="area").estimate
-    0    0.65
-    1    0.20
-    Name: estimate, dtype: float64
+    >>> found, visits = [[8, 10], [0, 10]], [[10, 50], [0, 50]]  # made up
+    >>> mrp.poststratify_replicates(found, visits, frame, cells="habitat",
+    ...                             weight="area").round(2)
+       estimate  std_error  lower  upper
+    0      0.65       0.11   0.44   0.86
+    1      0.20       0.06   0.08   0.32
     """
     layout = Frame(frame, cells, weight)
     y, n = layout.replicates(found, visits)

@@ -73,14 +73,20 @@ def estimate(
 
     Examples
     --------
-    >>> frame = pd.DataFrame({"remoteness": [1, 2, 3, 4], "area": [10, 20, 30, 40]})
-    >>> records = frame.assign(found=[20, 12, 4, 0], visits=[100, 40, 10, 0])
-    >>> result = estimate("found ~ remoteness", records, frame, cells="remoteness",
-    ...                   weight="area", trials="visits", rng=1)
-    >>> round(result.estimate, 1), result.report.empty_share
-    (0.4, 0.4)
-    >>> list(result.cells.columns)
-    ['remoteness', 'estimate', 'std_error', 'lower', 'upper']
+    >>> import pandas as pd
+    >>> from quadrat import mrp
+    >>> frame = pd.DataFrame({"remoteness": [1, 2, 3, 4], "area": [1, 2, 3, 4]})
+    >>> records = frame.assign(  # made up
+    ...     found=[20, 12, 4, 0], visits=[100, 40, 10, 0]
+    ... )
+    >>> result = mrp.estimate("found ~ remoteness", records, frame, rng=1,
+    ...                       cells="remoteness", weight="area", trials="visits")
+    >>> result.cells.round(2)  # with the class that nobody visited
+       remoteness  estimate  std_error  lower  upper
+    0           1      0.20       0.04   0.13   0.29
+    1           2      0.29       0.06   0.19   0.42
+    2           3      0.39       0.13   0.17   0.66
+    3           4      0.50       0.23   0.06   0.94
     """
     parsed, layout = parse(formula), Frame(frame, cells, weight)
     integrate, size = _options(prior_sd, integrate, draws, level)
@@ -137,18 +143,37 @@ def estimate_replicates(
 ) -> pd.DataFrame:
     """Fit many data sets on one frame together, and give a row for each.
 
-    `found` and `visits` have a row for each data set and a column for each row of `frame`. The
-    rest is as in `estimate`. The result has the four usual columns and `cell_sd`; a data set that
-    `estimate` would refuse gives NaN.
+    Parameters
+    ----------
+    formula
+        As in `estimate`, but every column on its right must be in `frame`.
+    found, visits
+        Counts of detections and of visits, with a row for each data set and a column for each row
+        of `frame`.
+    frame, cells, weight, cell_effects, prior_sd, integrate, draws, level, rng
+        As in `estimate`.
+
+    Returns
+    -------
+    DataFrame
+        ``estimate``, ``std_error``, ``lower``, ``upper`` and ``cell_sd``. A data set that
+        `estimate` would refuse gives NaN.
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> from quadrat import mrp
     >>> frame = pd.DataFrame({"remoteness": [1, 2, 3], "area": [20, 30, 50]})
-    >>> found, visits = [[20, 16, 6], [90, 36, 9]], [[100, 40, 10], [100, 40, 10]]
-    >>> fits = estimate_replicates("found ~ remoteness", found, visits, frame,
-    ...                            cells="remoteness", weight="area", rng=1)
-    >>> fits.estimate.round(1).tolist()
-    [0.5, 0.9]
+    >>> found = [[20, 16, 6], [90, 36, 9]]  # two made-up years
+    >>> visits = [[100, 40, 10], [100, 40, 10]]
+    >>> fits = mrp.estimate_replicates(
+    ...     "found ~ remoteness", found, visits, frame,
+    ...     cells="remoteness", weight="area", rng=1,
+    ... )
+    >>> fits.round(2)
+       estimate  std_error  lower  upper  cell_sd
+    0      0.46       0.07   0.32   0.60     0.49
+    1      0.90       0.05   0.74   0.96     0.61
     """
     layout = Frame(frame, cells, weight)
     integrate, size = _options(prior_sd, integrate, draws, level)

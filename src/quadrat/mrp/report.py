@@ -41,8 +41,17 @@ class FrameReport:
     def by(self, columns: Names) -> pd.DataFrame:
         """Show where the gaps lie, for groups defined by any columns of the frame.
 
-        Gives each group's `cells`, `empty_cells`, `visits` and `detections`, its `area_share` and
-        `visit_share` of the whole, and `empty_share`, the part of its own area in empty cells.
+        Parameters
+        ----------
+        columns
+            The name of a column of the frame, or a list of names.
+
+        Returns
+        -------
+        DataFrame
+            Each group's labels; its ``cells``, ``empty_cells``, ``visits`` and ``detections``; its
+            ``area_share`` and ``visit_share`` of the whole; and ``empty_share``, the part of its
+            own area in empty cells.
         """
         group, keys = self._frame.groups(columns)
         empty, share = self._visits == 0, self._frame.share
@@ -78,18 +87,31 @@ def frame_report(
 ) -> FrameReport:
     """Count the records in each cell of the frame, and find the empty cells.
 
-    The arguments are those of `poststratify`. Every estimate carries this as its `report`.
+    Every estimate carries this as its `report`.
+
+    Parameters
+    ----------
+    response, records, frame, cells, weight, trials
+        As in `poststratify`.
 
     Examples
     --------
-    >>> frame = pd.DataFrame({"habitat": ["bog", "moor", "wood"], "area": [20, 50, 30]})
-    >>> records = pd.DataFrame({"habitat": ["moor", "wood", "wood"], "found": [1, 0, 1]})
-    >>> report = frame_report("found", records, frame, cells="habitat", weight="area")
-    >>> report
-    3 visits to 3 cells; 1 empty, holding 20.0% of the area
+    >>> import pandas as pd
+    >>> from quadrat import mrp
+    >>> frame = pd.DataFrame({  # made up, as are the records
+    ...     "habitat": ["moor", "moor", "wood", "wood"],
+    ...     "remoteness": [1, 2, 1, 2],
+    ...     "area": [20, 40, 30, 10],
+    ... })
+    >>> records = frame.assign(found=[12, 0, 10, 4], visits=[30, 0, 60, 10])
+    >>> keys = dict(cells=["habitat", "remoteness"], weight="area")
+    >>> report = mrp.frame_report("found", records, frame, **keys,
+    ...                           trials="visits")
+    >>> print(report)
+    100 visits to 4 cells; 1 empty, holding 40.0% of the area
     >>> report.empty
-      habitat  area_share
-    0     bog         0.2
+      habitat  remoteness  area_share
+    1    moor           2         0.4
     """
     layout = Frame(frame, cells, weight)
     return FrameReport(layout, *layout.count(records, response, trials))

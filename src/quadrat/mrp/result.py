@@ -70,7 +70,38 @@ class Estimate:
         return beside(self._frame.labels(), {k: v[rank] for k, v in self._by_cell.items()})
 
     def by(self, columns: Names) -> pd.DataFrame:
-        """Give the prevalence in groups defined by any columns of the frame; NaN without area."""
+        """Give the prevalence in groups defined by any columns of the frame.
+
+        Parameters
+        ----------
+        columns
+            The name of a column of the frame, or a list of names.
+
+        Returns
+        -------
+        DataFrame
+            One row a group: its labels, and ``estimate``, ``std_error``, ``lower`` and ``upper``
+            for the mean of its cells, weighted by area. They come from the joint draws, at the
+            `level` of the fit. A group with no area is NaN.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from quadrat import mrp
+        >>> frame = pd.DataFrame({  # made up, as are the records
+        ...     "habitat": ["moor", "moor", "wood", "wood"],
+        ...     "remoteness": [1, 2, 1, 2],
+        ...     "area": [20, 40, 30, 10],
+        ... })
+        >>> records = frame.assign(found=[12, 0, 10, 4], visits=[30, 0, 60, 10])
+        >>> keys = dict(cells=["habitat", "remoteness"], weight="area")
+        >>> result = mrp.estimate("found ~ habitat", records, frame, **keys,
+        ...                       trials="visits", rng=1)
+        >>> result.by("habitat").round(2)
+          habitat  estimate  std_error  lower  upper
+        0    moor      0.40       0.16   0.14   0.76
+        1    wood      0.21       0.05   0.13   0.33
+        """
         from scipy.sparse import csc_array
 
         frame, draws = self._frame, self._cell_draws

@@ -38,9 +38,14 @@ class Explorer:
 
     Examples
     --------
-    >>> rows = {"size": [5], "cost": 9, "estimate": 3, "std_error": 0.1, "lower": 2, "upper": 4}
-    >>> Explorer(pd.DataFrame(rows), {"size": "Sites"}, now=5, floor=2)
-    Design explorer with 1 design(s)
+    >>> import pandas as pd
+    >>> from quadrat.notebook import Explorer
+    >>> forecasts = pd.DataFrame({  # made up
+    ...     "size": [5, 10], "cost": [9, 18], "estimate": [4, 3],
+    ...     "std_error": 0.1, "lower": [3, 2.5], "upper": [5, 3.5],
+    ... })
+    >>> Explorer(forecasts, {"size": "Sites"}, now=5, floor=2)
+    Design explorer with 2 design(s)
     """
 
     forecasts: pd.DataFrame

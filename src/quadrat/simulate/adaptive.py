@@ -51,9 +51,13 @@ def country(*, squares: int = 130_000, rng: Seed = None) -> pd.DataFrame:
 
     Examples
     --------
+    >>> from quadrat.simulate.adaptive import country
     >>> squares = country(squares=10_000, rng=1)
-    >>> len(squares), round(float(squares.mapped.median()), 2)
-    (10000, 0.03)
+    >>> squares[["propensity", "cost", "mapped", "reference"]].head(3).round(2)
+       propensity  cost  mapped  reference
+    0        0.35  7.32    0.04       0.06
+    1        0.38  7.22    0.10       0.08
+    2        0.41  7.09    0.11       0.06
     """
     check_limit(squares, 2_000_000, "squares")
     if squares < 100:

@@ -30,7 +30,15 @@ class Grid:
     draws: ClassVar[int] = 0
 
     def decide(self, lengths: Floats, uniforms: Floats) -> Readings:
-        """Return what is written; `uniforms` holds `draws` random numbers for each length."""
+        """Return what is written.
+
+        Parameters
+        ----------
+        lengths
+            The true lengths.
+        uniforms
+            Not used, since this recorder leaves nothing to chance.
+        """
         return self.step * _nearest(lengths / self.step)
 
 
@@ -43,7 +51,10 @@ class Recorder:
 
     Examples
     --------
-    >>> Recorder(pull=(1, 0), asymmetry=1).write(np.array([83.2, 90.0]), np.random.default_rng(1))
+    >>> import numpy as np
+    >>> from quadrat.simulate.heaping import Recorder
+    >>> recorder = Recorder(pull=(1, 0), asymmetry=1)  # always down to a ten
+    >>> recorder.write(np.array([83.2, 90.0]), np.random.default_rng(1))
     array([80, 90], dtype=int32)
     """
 
@@ -59,7 +70,16 @@ class Recorder:
             raise ValueError(f"The asymmetry runs from -1 to 1; got {self.asymmetry}.")
 
     def decide(self, lengths: Floats, uniforms: Floats) -> Readings:
-        """Return what is written; `uniforms` holds `draws` random numbers for each length."""
+        """Return what is written, given the random numbers.
+
+        Parameters
+        ----------
+        lengths
+            The true lengths.
+        uniforms
+            Two random numbers for each length. Along the last axis, the first half choose the
+            attractor and the second half the direction.
+        """
         which, direction = np.split(uniforms, 2, axis=-1)
         step, reach = np.ones(lengths.shape, np.int32), 0.0
         for pull, size, finer in zip(
@@ -71,7 +91,15 @@ class Recorder:
         return (np.floor(top / step) * step).astype(np.int32)
 
     def write(self, lengths: Floats, rng: Stream) -> Readings:
-        """Return what is written for these true lengths."""
+        """Return what is written for these true lengths.
+
+        Parameters
+        ----------
+        lengths
+            An array of true lengths.
+        rng
+            A NumPy generator or an `RStream`.
+        """
         return self.decide(lengths, rng.random((*lengths.shape[:-1], 2 * lengths.shape[-1])))
 
 
@@ -83,7 +111,15 @@ class River:
     sd: float
 
     def lengths(self, n: int, rng: Stream) -> Floats:
-        """Draw `n` true lengths."""
+        """Draw `n` true lengths.
+
+        Parameters
+        ----------
+        n
+            The number of fish.
+        rng
+            A NumPy generator or an `RStream`.
+        """
         return rng.normal(self.mean, self.sd, n)
 
     def survey(
@@ -91,7 +127,19 @@ class River:
     ) -> tuple[Readings, Readings]:
         """Have each crew measure `n` fish in its own reach, day after day.
 
-        Returns what the board showed and what the sheet says, each shaped (crews, days, n).
+        Parameters
+        ----------
+        crews
+            A `Recorder` or `Grid` for each reach.
+        n, days
+            The fish that a crew measures in a day, and the number of days.
+        rng
+            A NumPy generator or an `RStream`.
+
+        Returns
+        -------
+        board, sheet : ndarray
+            What the board showed and what the sheet says, each shaped (crews, days, n).
         """
         check_limit(len(crews) * days * n, MAX_READINGS, "simulated readings")
         board, sheet = np.empty((2, len(crews), days, n), np.int32)
@@ -111,7 +159,24 @@ class River:
     def upstream_day(
         self, early: Recorder, late: Recorder, n: int, slope: float, rng: Stream
     ) -> pd.DataFrame:
-        """Simulate a day whose late shift's log odds rise by `slope` an SD of length."""
+        """Simulate a day on which a fish's shift depends on its length.
+
+        Parameters
+        ----------
+        early, late
+            The two shifts' recorders.
+        n
+            The number of fish in the whole day.
+        slope
+            The rise in the log odds of the late shift for each SD of length.
+        rng
+            A NumPy generator or an `RStream`.
+
+        Returns
+        -------
+        DataFrame
+            One row a fish: what the ``board`` showed, what the ``sheet`` says, and its ``shift``.
+        """
         lengths = self.lengths(n, rng)
         is_late = rng.random(n) < expit(slope * (lengths - self.mean) / self.sd)
         sheet = np.empty(n, np.int32)
@@ -122,7 +187,15 @@ class River:
 
 
 def long_sheet(sheet: Readings, reaches: Sequence[str]) -> pd.DataFrame:
-    """Lay out readings shaped (reaches, days, n) as a table of day, reach and length."""
+    """Lay out readings shaped (reaches, days, n) as a table of day, reach and length.
+
+    Parameters
+    ----------
+    sheet
+        The readings, as `River.survey` gives them.
+    reaches
+        A name for each reach.
+    """
     reach, day, _ = np.indices(sheet.shape, dtype=np.int32).reshape(3, -1)
     named = pd.Categorical.from_codes(reach, pd.Index(reaches))
     return pd.DataFrame({"day": day, "reach": named, "length": sheet.ravel()})

@@ -27,7 +27,13 @@ class Years:
         return np.average(self.prevalence, axis=1, weights=self.frame["area"])
 
     def records(self, year: int = 0) -> pd.DataFrame:
-        """Spell out one year as a recorder would send it: a row for each visit."""
+        """Spell out one year as a recorder would send it: a row for each visit.
+
+        Parameters
+        ----------
+        year
+            The year's position, from zero.
+        """
         visits = self.visits[year]
         cell = np.repeat(np.arange(visits.size), visits)
         place = np.arange(cell.size) - (visits.cumsum() - visits)[cell]
@@ -43,8 +49,18 @@ def region(
 ) -> pd.DataFrame:
     """Cross habitats with remoteness classes 1, 2, ..., given each one's share of the land.
 
+    Parameters
+    ----------
+    habitats
+        Each habitat's share of the land, by name.
+    remoteness
+        Each class's share, which is the same in every habitat.
+    area
+        The area of the whole region.
+
     Examples
     --------
+    >>> from quadrat.simulate.mrp import region
     >>> region({"moor": 0.6, "bog": 0.4}, [0.25, 0.75], area=100)
       habitat  remoteness  area
     0    moor           1  15.0
@@ -106,9 +122,14 @@ def years(
 
     Examples
     --------
+    >>> from quadrat.simulate.mrp import region, years
     >>> frame = region({"moor": 0.6, "bog": 0.4}, [0.25, 0.75])
-    >>> years(frame, logit=0, effort=frame.area, records=50, cell_sd=0.5, size=9, rng=1)
-    Years(9 simulated years on 4 cells)
+    >>> study = years(frame, logit=0, effort=frame.area, records=50,
+    ...               cell_sd=0.5, size=3, rng=1)
+    >>> study.visits  # a row for each year, and a column for each cell
+    array([[ 6, 23,  4, 11],
+           [ 8, 23,  4, 19],
+           [ 7, 25,  6, 15]])
     """
     stream = rng if isinstance(rng, RStream) else np.random.default_rng(rng)
     centre, effort, detection = (np.asarray(x, dtype=float) for x in (logit, effort, detection))
@@ -130,14 +151,30 @@ def years(
 def country(
     districts: int, *, records: float, base: float = -2.0, cell_sd: float = 0.7, rng: int
 ) -> Years:
-    """Draw one year on a large frame: ten habitats and five remoteness classes in each district.
+    """Draw one year on a large frame.
 
-    `base` is the logit of prevalence beside a road. Effort is very uneven between districts.
+    Each district has ten habitats and five remoteness classes. Effort is very uneven between
+    districts.
+
+    Parameters
+    ----------
+    districts
+        The number of districts, each of 50 cells.
+    records, cell_sd
+        As in `years`.
+    base
+        The logit of prevalence beside a road.
+    rng
+        A seed.
 
     Examples
     --------
-    >>> country(20, records=10_000, rng=1)
-    Years(1 simulated years on 1,000 cells)
+    >>> from quadrat.simulate.mrp import country
+    >>> year = country(20, records=10_000, rng=1)
+    >>> print(f"{year.truth[0]:.2f} in truth")
+    0.25 in truth
+    >>> print(f"{year.records().found.mean():.2f} in the records")
+    0.19 in the records
     """
     stream = np.random.default_rng(rng)
     district, habitat, step = np.indices((districts, 10, 5)).reshape(3, -1)

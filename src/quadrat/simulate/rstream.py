@@ -18,8 +18,14 @@ _MAX_COUNT = 10**9
 class RStream:
     """The numbers that R gives after ``set.seed(seed)``, under NumPy's method names.
 
+    Parameters
+    ----------
+    seed
+        A whole number, as in R.
+
     Examples
     --------
+    >>> from quadrat.simulate.rstream import RStream
     >>> RStream(42).normal(size=2).round(6)  # set.seed(42); rnorm(2)
     array([ 1.370958, -0.564698])
     """
@@ -40,21 +46,49 @@ class RStream:
         self._raw = twister.random_raw
 
     def random(self, size: Size) -> Floats:
-        """Draw uniforms strictly between 0 and 1, like ``runif(size)``."""
+        """Draw uniforms strictly between 0 and 1, like ``runif(size)``.
+
+        Parameters
+        ----------
+        size
+            The number of draws, or their shape, which is filled row by row.
+        """
         uniforms = self._words.integers(2**32, size=size, dtype=np.uint32) * 2.0**-32
         return np.maximum(uniforms, _SMALLEST, out=uniforms)
 
     def uniform(self, low: float = 0.0, high: float = 1.0, size: Size = 1) -> Floats:
-        """Draw like ``runif(size, low, high)``."""
+        """Draw like ``runif(size, low, high)``.
+
+        Parameters
+        ----------
+        low, high
+            The ends of the range.
+        size
+            As in `random`.
+        """
         return low + (high - low) * self.random(size)
 
     def normal(self, loc: float | Floats = 0.0, scale: float = 1.0, size: Size = 1) -> Floats:
-        """Draw like ``rnorm(size, loc, scale)``."""
+        """Draw like ``rnorm(size, loc, scale)``.
+
+        Parameters
+        ----------
+        loc, scale
+            The mean and the SD.
+        size
+            As in `random`.
+        """
         shape = (size,) if isinstance(size, int | np.integer) else size
         return loc + scale * invert(self.random((*shape[:-1], 2 * shape[-1])))
 
     def poisson(self, lam: ArrayLike) -> NDArray[np.int64]:
-        """Draw one count for each mean, like ``rpois(length(lam), lam)``."""
+        """Draw one count for each mean, like ``rpois(length(lam), lam)``.
+
+        Parameters
+        ----------
+        lam
+            The means, from zero to a thousand million.
+        """
         means = np.asarray(lam, dtype=np.float64)
         if not ((means >= 0) & (means <= _MAX_COUNT)).all():
             raise ValueError(f"Poisson means must lie between 0 and {_MAX_COUNT:,}; got {means}.")
@@ -62,7 +96,13 @@ class RStream:
         return np.array(counts, dtype=np.int64).reshape(means.shape)
 
     def binomial(self, n: ArrayLike, p: ArrayLike) -> NDArray[np.int64]:
-        """Draw one count for each pair of `n` and `p`, like ``rbinom(length(n), n, p)``."""
+        """Draw one count for each pair of `n` and `p`, like ``rbinom(length(n), n, p)``.
+
+        Parameters
+        ----------
+        n, p
+            The numbers of trials and their chances of success, which are broadcast together.
+        """
         trials, chances = np.broadcast_arrays(np.asarray(n), np.asarray(p, dtype=np.float64))
         if not ((trials >= 0) & (trials <= _MAX_COUNT) & (trials == np.floor(trials))).all():
             raise ValueError(
@@ -75,7 +115,13 @@ class RStream:
         return np.array(counts, dtype=np.int64).reshape(trials.shape)
 
     def skip_normals(self, count: int) -> None:
-        """Move on as ``rnorm(count)`` would, without the cost of making the normals."""
+        """Move on as ``rnorm(count)`` would, without the cost of making the normals.
+
+        Parameters
+        ----------
+        count
+            The number of normals to pass over.
+        """
         self._raw(2 * count, output=False)
 
     def _uniform(self) -> float:

@@ -25,7 +25,15 @@ class Curves:
     warm_width: Floats
 
     def at(self, lake: ArrayLike, temp: ArrayLike) -> Floats:
-        """Return the growth in these lakes, given by position, at these temperatures."""
+        """Return the true growth in these lakes at these temperatures.
+
+        Parameters
+        ----------
+        lake
+            Lakes by position, from zero.
+        temp
+            Temperatures, which are broadcast against `lake`.
+        """
         lake = np.asarray(lake)
         gap = np.asarray(temp, dtype=np.float64) - self.optimum[lake]
         width = np.where(gap < 0, self.cool_width, self.warm_width[lake])
@@ -40,7 +48,13 @@ class Experiment:
     curves: Curves
 
     def truth(self, temp: ArrayLike) -> Floats:
-        """Return every lake's true growth at these temperatures, shaped (lakes, len(temp))."""
+        """Return every lake's true growth at these temperatures, shaped (lakes, len(temp)).
+
+        Parameters
+        ----------
+        temp
+            The temperatures, in one dimension.
+        """
         return self.curves.at(np.arange(len(self.curves.optimum))[:, None], temp)
 
 
@@ -69,9 +83,16 @@ class Lakes:
 
     Examples
     --------
-    >>> experiment = Lakes().rear((6, 18), np.random.default_rng(1))
-    >>> experiment.data.groupby("lake", observed=True).temp.max().round().tolist()[-2:]
-    [29.0, 16.0]
+    >>> import numpy as np
+    >>> from quadrat.simulate.smooths import Lakes
+    >>> experiment = Lakes(n_lakes=3).rear((6, 18), np.random.default_rng(1))
+    >>> by_lake = experiment.data.groupby("lake", observed=True)
+    >>> by_lake.temp.agg(["size", "min", "max"]).round(1)
+          size  min   max
+    lake
+    A       12  6.7  25.9
+    B       12  9.9  29.5
+    C        8  6.7  16.2
     """
 
     n_lakes: int = 6
@@ -111,6 +132,15 @@ class Lakes:
         """Draw new lakes and rear their animals, those of the last `partial` lakes within `span`.
 
         Experiments from one seed share their lakes and their noise, whatever `span` and `partial`.
+
+        Parameters
+        ----------
+        span
+            The lowest and highest temperature for those lakes, within `coldest` to `warmest`.
+        rng
+            A NumPy generator or an `RStream`.
+        partial
+            How many lakes are held to `span`, counting back from the tarn.
         """
         low, high = span
         if not self.coldest <= low < high <= self.warmest:
