@@ -1,46 +1,104 @@
 """Find where a committed notebook says something other than a fresh run does.
 
-Images differ between builds of the plotting libraries, so text and numbers are compared.
+Images differ between builds of the plotting libraries, so text and numbers are compared. What an
+author typed must be the same. What was computed may differ as two processors' rounding does.
 """
 
+import re
 from collections.abc import Iterator
+from decimal import Decimal
 from io import BytesIO
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from book._ext.fieldbook.outputs import files
 
-# Far below any printed digit, and above what separates two builds of the same library.
-TOLERANCE = {"rtol": 1e-4, "atol": 1e-6}
+RELATIVE = 1e-4
+SMALLEST_RECORDED = 1e-6
+SMALLEST_PLOTTED = 1.5e-4  # maps are rounded to four decimals
+CONTEXT = 60  # characters shown each side of a difference
+
+_NUMBER = re.compile(r"(?<![\w.])[-+−]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:e[-+]?\d+)?")
+_TOKEN = re.compile(rf"{_NUMBER.pattern}|\w+|\S")
 
 
-def _contents(cell: Any) -> Iterator[str | pd.DataFrame]:
-    yield from cell.source.splitlines()
-    yield f"tags: {cell.metadata.get('tags', [])}"
+class Typed(NamedTuple):
+    text: str
+
+    def difference(self, new: "Typed") -> str:
+        return _first_change(self.text, new.text, re.compile(r"(?s)."), str.__eq__)
+
+
+class Printed(NamedTuple):
+    text: str
+
+    def difference(self, new: "Printed") -> str:
+        return _first_change(self.text, new.text, _TOKEN, _rounds_alike)
+
+
+class Values(NamedTuple):
+    table: pd.DataFrame
+    smallest: float
+
+    def difference(self, new: "Values") -> str:
+        try:
+            pd.testing.assert_frame_equal(
+                self.table, new.table, check_dtype=False, rtol=RELATIVE, atol=self.smallest
+            )
+        except AssertionError as error:
+            lines = [line[: 4 * CONTEXT] for line in str(error).splitlines() if line]
+            return "\n  ".join(line for line in lines if not line.startswith("[index]"))
+        return ""
+
+
+def _rounds_alike(old: str, new: str) -> bool:
+    """Whether two words are the same, or numbers that are one last digit apart."""
+    if not (_NUMBER.fullmatch(old) and _NUMBER.fullmatch(new)):
+        return old == new
+    a, b = (Decimal(word.replace("−", "-").replace(",", "")) for word in (old, new))
+    last_digit = 10.0 ** min(int(number.as_tuple().exponent) for number in (a, b))
+    return float(abs(a - b)) <= 1.001 * last_digit
+
+
+def _first_change(old: str, new: str, token: re.Pattern[str], alike: Any) -> str:
+    for pair in zip_longest(token.finditer(old), token.finditer(new)):
+        if None in pair or not alike(pair[0][0], pair[1][0]):
+            was, now = (
+                _around(text, found.start() if found else len(text))
+                for text, found in zip((old, new), pair, strict=True)
+            )
+            return f"{was!r} is now {now!r}"
+    return ""
+
+
+def _around(text: str, place: int) -> str:
+    start, end = max(place - CONTEXT, 0), place + CONTEXT
+    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+
+
+def _contents(cell: Any) -> Iterator[Typed | Printed | Values]:
+    yield Typed(cell.metadata.get("quadrat", {}).get("template", cell.source))
+    yield Typed(f"tags: {cell.metadata.get('tags', [])}")
+    yield Printed(cell.source)
     for output in cell.get("outputs", []):
         facts = output.get("metadata", {}).get("quadrat", {})
         data = output.get("data", {})
         if facts.get("kind") == "figure":
-            yield from (facts["label"], facts["caption"], facts["alt"])
-            yield pd.read_csv(BytesIO(files(output)[f"{facts['name']}.csv"]))
+            yield Typed(facts["label"])
+            yield from (Printed(facts["caption"]), Printed(facts["alt"]))
+            table = pd.read_csv(BytesIO(files(output)[f"{facts['name']}.csv"]), low_memory=False)
+            yield Values(table, SMALLEST_PLOTTED)
         elif facts.get("kind") == "record":
-            yield from (facts["cause"], pd.DataFrame([facts["values"]]).sort_index(axis=1))
+            yield Printed(facts["cause"])
+            yield Values(pd.DataFrame([facts["values"]]).sort_index(axis=1), SMALLEST_RECORDED)
         else:
-            text = output.get("text") or data.get("text/html") or data.get("text/plain", "")
-            yield from text.splitlines()
+            yield Printed(output.get("text") or data.get("text/html") or data.get("text/plain", ""))
 
 
 def _difference(old: Any, new: Any) -> str:
-    if isinstance(old, pd.DataFrame) and isinstance(new, pd.DataFrame):
-        try:
-            pd.testing.assert_frame_equal(old, new, check_dtype=False, **TOLERANCE)
-        except AssertionError as error:
-            return str(error).splitlines()[0]
-        return ""
-    same = type(old) is type(new) and old == new
-    return "" if same else f"{str(old)[:200]!r} is now {str(new)[:200]!r}"
+    return old.difference(new) if type(old) is type(new) else "an output has come or gone"
 
 
 def differences(name: str, committed: Any, fresh: Any) -> list[str]:
