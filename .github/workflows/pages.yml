@@ -12,17 +12,18 @@ permissions:
 jobs:
   build:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    container: python:3.11-bookworm # .ci/run takes its browsers from Debian
+    timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v3
         with:
-          python-version: "3.11"
-          cache: pip
-          cache-dependency-path: constraints.txt
-      - run: make test
-      - run: make cases
-      - uses: actions/upload-pages-artifact@v3
+          init-shell: none
+      - name: Let git read a checkout that the container's user does not own
+        run: git config --global --add safe.directory '*'
+      - run: make data
+      - run: bash .ci/run
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
 
@@ -39,4 +40,4 @@ jobs:
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
