@@ -8,8 +8,6 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-# These are for the book's authors, and have no Parameters section yet.
-EXEMPT = {"Chapter.claim", "Chapter.record", "Chapter.ref", "Chapter.replicates"}
 
 
 def functions(owner):
@@ -42,7 +40,7 @@ SHOWN = [
     function
     for name in re.findall(r"auto(?:module|class):: (\S+)\n +:members:", MANUAL)
     for function in functions(pkgutil.resolve_name(name))
-    if arguments(function) and function.__qualname__ not in EXEMPT
+    if arguments(function)
 ]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -26,6 +26,12 @@ def _sentence(text: str, what: str) -> str:
     return typeset(" ".join(text.split()))
 
 
+def _count_labels(cells: pd.DataFrame) -> int:
+    """Return how many columns, from the left, it takes to tell the rows apart."""
+    counts = range(1, cells.shape[1])
+    return next((n for n in counts if not cells.iloc[:, :n].duplicated().any()), 1)
+
+
 class Chapter:
     """Number and show a notebook's figures and tables, and check what its prose says.
 
@@ -38,7 +44,9 @@ class Chapter:
     number
         The chapter's number, which begins the number of each figure.
     follows
-        The source or the data's collectors, for each figure's credit line.
+        The source whose experiments the figures repeat, unless a figure says otherwise.
+    data_from
+        Who collected the data, unless a figure says otherwise.
     simulated
         Whether figures are marked as simulated, unless a figure says otherwise.
     quick
@@ -46,21 +54,42 @@ class Chapter:
     """
 
     def __init__(
-        self, name: str, *, number: int, follows: str, simulated: bool = True, quick: bool = False
+        self,
+        name: str,
+        *,
+        number: int,
+        follows: str = "",
+        data_from: str = "",
+        simulated: bool = True,
+        quick: bool = False,
     ) -> None:
         from quadrat.notebook.theme import use_theme
 
         use_theme()
-        self.name, self.number, self.follows = name, number, follows
-        self.simulated, self.quick = simulated, quick
+        self.name, self.number, self.quick = name, number, quick
+        self.follows, self.data_from, self.simulated = follows, data_from, simulated
         self._figures: dict[str, str] = {}
 
     def replicates(self, full: int, quick: int | None = None) -> int:
-        """Return `full`, or in a quick run `quick` (by default a twentieth, but ten or more)."""
+        """Return the number of replicates for a study.
+
+        Parameters
+        ----------
+        full
+            The number in a full run.
+        quick
+            The number in a quick run: by default a twentieth, but ten or more.
+        """
         return min(full, quick or max(full // 20, 10)) if self.quick else full
 
     def ref(self, name: str) -> str:
-        """Return the label, such as "Figure 1.2", of a figure that is already drawn."""
+        """Return the label, such as "Figure 1.2", of a figure that is already drawn.
+
+        Parameters
+        ----------
+        name
+            The figure's permanent name.
+        """
         return self._figures[name]
 
     def figure(
@@ -71,6 +100,9 @@ class Chapter:
         caption: str,
         alt: str,
         height: float = 4.0,
+        layers: Sequence[str] | None = None,
+        follows: str | None = None,
+        data_from: str | None = None,
         simulated: bool | None = None,
         data: pd.DataFrame | None = None,
     ) -> None:
@@ -86,20 +118,26 @@ class Chapter:
             Plain text. The caption says what to conclude, and `alt` what there is to see.
         height
             In inches.
-        simulated
-            Whether to mark it as simulated, if not as the rest of the chapter.
+        layers
+            If the plot draws several tables, what each one is, in the order that they are drawn.
+            A reference line or an annotation is a table too. These fill the CSV's ``layer`` column.
+        follows, data_from, simulated
+            This figure's credit, where it is not the chapter's. ``follows=""`` marks an experiment
+            of your own.
         data
-            The table to offer as CSV, if not the one in the plot.
+            The table to offer as CSV, if not those in the plot.
         """
         import plotnine as p9
 
         from quadrat.notebook import export
+        from quadrat.notebook.layers import Plotted, gather
         from quadrat.notebook.theme import WIDTH
 
         if not re.fullmatch(rf"{re.escape(self.name)}(-[a-z0-9]+)+", name):
             raise ValueError(f"A figure's name looks like '{self.name}-two-words'; got {name!r}.")
         caption, alt = _sentence(caption, "caption"), _sentence(alt, "alt text")
-        table = export.csv(export.plotted_data(plot) if data is None else data)
+        plotted = gather(plot, layers) if data is None else Plotted(data, {})
+        table = export.csv(plotted.table)
         simulated = self.simulated if simulated is None else simulated
         if simulated:
             plot = plot + p9.labs(caption="Simulated data")
@@ -126,7 +164,9 @@ class Chapter:
             alt=alt,
             shape=[WIDTH, height],
             simulated=simulated,
-            follows=self.follows,
+            follows=self.follows if follows is None else follows,
+            data_from=self.data_from if data_from is None else data_from,
+            layers=list(plotted.drawn_by.items()),
         )
 
     def table(
@@ -151,21 +191,22 @@ class Chapter:
             header, spec = (style, "") if isinstance(style, str) else style
             shown[header] = ["–" if pd.isna(cell) else render(cell, spec) for cell in flat[name]]
         words = [flat[name].map(lambda cell: isinstance(cell, str)).all() for name in columns]
+        cells = pd.DataFrame(shown)
+        labels = _count_labels(cells)
 
-        def row(tag: str, cells: Any) -> str:
+        def row(texts: Any, headers: int) -> str:
+            tags = ["th"] * headers + ["td"] * (len(words) - headers)
             return "".join(
-                f'<{tag} style="text-align:{"left" if left else "right"}">{escape(cell)}</{tag}>'
-                for cell, left in zip(cells, words, strict=True)
+                f'<{tag} style="text-align:{"left" if left else "right"}">{escape(text)}</{tag}>'
+                for text, left, tag in zip(texts, words, tags, strict=True)
             )
 
-        body = "".join(
-            f"<tr>{row('td', cells)}</tr>" for cells in zip(*shown.values(), strict=True)
-        )
+        body = "".join(f"<tr>{row(texts, labels)}</tr>" for texts in cells.to_numpy())
         _show(
             '<table class="tex2jax_ignore mathjax_ignore">'
-            f"<caption>{escape(caption)}</caption><thead><tr>{row('th', shown)}</tr></thead>"
-            f"<tbody>{body}</tbody></table>",
-            f"{caption}\n{pd.DataFrame(shown).to_string(index=False)}",
+            f"<caption>{escape(caption)}</caption><thead><tr>{row(shown, len(shown))}</tr>"
+            f"</thead><tbody>{body}</tbody></table>",
+            f"{caption}\n{cells.to_string(index=False)}",
             kind="table",
             caption=caption,
         )
@@ -173,7 +214,12 @@ class Chapter:
     def claim(self, holds: Any, statement: str) -> None:
         """Check a statement of the prose. If it is false, say so; the book's build then fails.
 
-        `holds` is a boolean, or an array of booleans that must all be true.
+        Parameters
+        ----------
+        holds
+            A boolean, or an array of booleans that must all be true.
+        statement
+            What the prose says, in a sentence.
         """
         checks = np.asarray(holds)
         if checks.dtype != bool or checks.size == 0:
@@ -185,9 +231,14 @@ class Chapter:
             _show(f"<p>⚠ <b>{escape(text)}</b></p>", text, kind="false claim", statement=statement)
 
     def record(self, values: Mapping[str, float], *, cause: str = "") -> None:
-        """Send values, by their ids among the published ones, to the replication page.
+        """Send values to the replication page, which links to the section that records them.
 
-        `cause` says why they differ from the published values, where they do.
+        Parameters
+        ----------
+        values
+            What the chapter's own method gives, by the ids of the published numbers.
+        cause
+            Why they differ from those. A value with a cause never counts as a match.
         """
         numbers = {key: float(value) for key, value in values.items()}
         text = f"Recomputed for the replication page: {len(numbers)} value(s)."

@@ -84,7 +84,9 @@
       const box = add(root, "label");
       add(box, "span", {}, label);
       const shown = add(box, "b", { "aria-hidden": true });
-      const input = add(box, "input", { type: "range", max: levels.length - 1, value: start[k] });
+      // After Back, a browser would otherwise move the slider without telling us.
+      const range = { type: "range", max: levels.length - 1, value: start[k], autocomplete: "off" };
+      const input = add(box, "input", range);
       return { input, shown, levels };
     });
     const mark = chart(root, data);

@@ -74,7 +74,7 @@ class Explorer:
         numbers = np.transpose([numeric(column(self.forecasts, name), name) for name in FORECAST])
         return {
             "controls": controls,
-            "designs": {k: [float(f"{v:.4g}") for v in numbers[i]] for i, k in enumerate(keys)},
+            "designs": {k: [float(f"{v:.7g}") for v in numbers[i]] for i, k in enumerate(keys)},
             "start": keys[self.start],
             "now": float(f"{self.now:.4g}"),
             "floor": float(f"{self.floor:.4g}"),

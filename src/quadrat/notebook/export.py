@@ -4,9 +4,12 @@ from io import BytesIO
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 import pandas as pd
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import PolyCollection, QuadMesh
 from PIL import Image
+from plotnine._mpl.offsetbox import DPICorAuxTransformBox
 
 from quadrat._checks import check_limit
 
@@ -14,9 +17,29 @@ MAX_ROWS = 200_000
 DPI = 240
 
 
+def _paint_in_steps(bar: Any) -> None:
+    """Swap a colour bar's gradient for plain rectangles, which every format and viewer draws alike.
+
+    A shaded mesh changes colour in SVG, and a rasterised one lands in the wrong place.
+    """
+    for mesh in bar.findobj(QuadMesh):
+        corners = mesh.get_coordinates().reshape(-1, 2)
+        right, top = corners[-1]
+        shades, first = np.unique(mesh.get_array(), return_index=True)
+        # Each step runs to the far end, under the later ones, so that no seams show.
+        steps = [[(x, y), (right, y), (right, top), (x, top)] for x, y in corners[first]]
+        colours = mesh.to_rgba(shades)
+        bar.add_artist(PolyCollection(steps, facecolors=colours, linewidths=0, figure=mesh.figure))
+        parts = bar.get_children()
+        parts[parts.index(mesh)] = parts.pop()
+
+
 def images(plot: Any) -> dict[str, bytes]:
     """Draw `plot` once and return it in each format, by file ending."""
     figure = plot.draw()
+    bars = figure.findobj(DPICorAuxTransformBox)
+    for bar in bars:
+        _paint_in_steps(bar)
     figure.set_dpi(DPI)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
@@ -24,37 +47,16 @@ def images(plot: Any) -> dict[str, bytes]:
     files = {ending: BytesIO() for ending in ("svg", "png", "pdf")}
     pixels = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
     pixels.convert("RGB").save(files["png"], "png", dpi=(DPI, DPI))
+    # A colour bar keeps the scale of the first resolution it meets. SVG and PDF are in points.
+    for bar in bars:
+        bar.dpi_transform.clear()
     with mpl.rc_context({"svg.hashsalt": "quadrat", "pdf.fonttype": 42}):
         figure.savefig(files["svg"], format="svg", dpi=DPI, metadata={"Date": None})
         figure.savefig(files["pdf"], format="pdf", dpi=DPI, metadata={"CreationDate": None})
     return {ending: file.getvalue() for ending, file in files.items()}
 
 
-def _frames(plot: Any) -> list[pd.DataFrame]:
-    if not hasattr(plot, "layers"):
-        return [frame for panel in plot.items for frame in _frames(panel)]
-    frames = []
-    for layer in plot.layers:
-        given = layer.geom.data
-        # Reference lines and annotations carry frames of plotnine's own making.
-        own = not layer.inherit_aes and all(k == v for k, v in layer.mapping.items())
-        if not own:
-            frames.append(given if isinstance(given, pd.DataFrame) else plot.data)
-    return [frame for frame in frames if frame is not None]
-
-
-def plotted_data(plot: Any) -> pd.DataFrame:
-    """Return the table behind `plot`. Several tables are stacked, with a `layer` column."""
-    frames = list({id(frame): frame for frame in _frames(plot)}.values())
-    if not frames:
-        raise ValueError("The plot holds no table; pass what it shows as data=.")
-    if len(frames) == 1:
-        return frames[0]
-    stacked = pd.concat(dict(enumerate(frames, start=1)), names=["layer"])
-    return stacked.reset_index(level=0, allow_duplicates=True)
-
-
-def _inert(value: object) -> object:
+def inert(value: object) -> object:
     """Stop a spreadsheet from reading text as a formula."""
     risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{value}" if risky else value
@@ -63,6 +65,6 @@ def _inert(value: object) -> object:
 def csv(table: pd.DataFrame) -> bytes:
     """Return `table` as CSV in which text stays text."""
     check_limit(len(table), MAX_ROWS, "rows in one figure")
-    safe = table.apply(lambda values: values if values.dtype.kind in "biuf" else values.map(_inert))
-    safe = safe.rename(columns=_inert)
+    safe = table.apply(lambda values: values if values.dtype.kind in "biuf" else values.map(inert))
+    safe = safe.rename(columns=inert)
     return safe.to_csv(index=False, float_format="%.7g", lineterminator="\n").encode()
