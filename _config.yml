@@ -26,10 +26,10 @@ sphinx:
   recursive_update: true
   config:
     language: en
-    include_patterns: [CONTRIBUTING.md, book/*.md, book/reference/*.md, notebooks/*.ipynb]
+    include_patterns: [CHANGELOG.md, CONTRIBUTING.md, book/*.md, book/reference/*.md, notebooks/*.ipynb]
     html_static_path: [book/_static]
-    html_css_files: [book.css]
-    html_js_files: [book.js]
+    html_css_files: [book.css, tables.css]
+    html_js_files: [code.js, downloads.js, scrolling.js, search.js, theme.js]
     html_show_search_summary: false # summaries are fetched, which fails without a server
     html_context: {default_mode: auto}
     nitpick_ignore_regex: [["py:class", ".*"]] # types in docstrings are words, not links
@@ -44,6 +44,7 @@ sphinx:
     autodoc_typehints: none
     autodoc_class_signature: mixed
     napoleon_use_ivar: true
+    napoleon_use_param: false
     napoleon_use_rtype: false
     html_theme_options:
       home_page_in_toc: true

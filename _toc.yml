@@ -23,6 +23,7 @@ parts:
   - caption: Look up
     chapters:
       - file: book/glossary
+      - file: book/bibliography
       - file: book/from-r
       - file: book/reference/index
         sections:
@@ -37,4 +38,5 @@ parts:
       - file: book/replication
       - file: book/performance
       - file: book/versions
+      - file: CHANGELOG
       - file: CONTRIBUTING

@@ -69,3 +69,7 @@ class Bibliography:
     def references(self) -> list[str]:
         """Return what has been cited so far, in alphabetical order."""
         return sorted(map(_reference, self._cited.values()), key=str.casefold)
+
+    def everything(self) -> list[str]:
+        """Return every entry, cited or not, in alphabetical order."""
+        return sorted(map(_reference, self._entries.values()), key=str.casefold)

@@ -6,9 +6,10 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from tools.citations import Bibliography
 from tools.source import BuildError
 
-TOP_LEVEL = ["_config.yml", "_toc.yml", "CONTRIBUTING.md"]
+TOP_LEVEL = ["_config.yml", "_toc.yml", "CHANGELOG.md", "CONTRIBUTING.md"]
 
 
 def build_site(root: Path, notebooks: Iterable[Path]) -> Path:
@@ -18,6 +19,8 @@ def build_site(root: Path, notebooks: Iterable[Path]) -> Path:
     shutil.copytree(root / "book", stage / "book")
     for name in TOP_LEVEL:
         shutil.copy(root / name, stage)
+    works = Bibliography(root / "book/references.bib").everything()
+    (stage / "book/references.txt").write_text("".join(f"- {work}\n" for work in works), "utf-8")
     (stage / "notebooks").mkdir()
     for notebook in notebooks:
         for path in notebook.parent.glob(f"{notebook.stem}.*"):  # with the record of its run

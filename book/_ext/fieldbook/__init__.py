@@ -8,6 +8,7 @@ def setup(app: Any) -> dict[str, Any]:
 
     app.connect("config-inited", settings.apply, priority=400)
     app.connect("html-page-context", settings.drop_unused_scripts, priority=900)
+    app.connect("html-page-context", settings.offer_source, priority=900)
     app.connect("autodoc-process-signature", settings.hide_private_arguments)
     app.connect("env-get-outdated", lambda app, env, *_: sorted(env.found_docs))
     app.connect("source-read", notebooks.dress)

@@ -24,26 +24,37 @@ def _address(config: Any, figure: Any) -> str:
 
 
 def _origin(figure: Any) -> str:
-    return f"{'Simulated data, after' if figure['simulated'] else 'After'} {figure['follows']}"
+    """Say whose data a figure shows, and whose experiment it repeats. Ours has no "after"."""
+    parts = [
+        figure["simulated"] and "Simulated data",
+        figure["data_from"] and f"Data: {figure['data_from']}",
+        figure["follows"] and f"After {figure['follows']}",
+    ]
+    return ". ".join(part.rstrip(".") for part in parts if part)
+
+
+def _title(config: Any, figure: Any) -> str:
+    return config.html_title + (f", {figure['label']} ({figure['name']})" if figure else "")
+
+
+def _notes(config: Any, figure: Any) -> str:
+    notes = [f"Version {config.version}", figure and _origin(figure), LICENCE]
+    return ". ".join(filter(None, notes))
 
 
 def line(config: Any, figure: Any = None) -> str:
     """Return the credit for a figure, or without one for the book."""
-    text = f"{_author(config)} ({config.copyright}). {config.html_title}, version {config.version}"
-    if figure:
-        text += f", {figure['label']}. {_origin(figure).rstrip('.')}"
-    return f"{text}. {LICENCE}. {_address(config, figure)}".strip()
+    text = f"{_author(config)} ({config.copyright}). {_title(config, figure)}"
+    return f"{text}. {_notes(config, figure)}. {_address(config, figure)}".strip()
 
 
 def bibtex(config: Any, figure: Any = None) -> str:
     """Return the BibTeX entry for a figure, or without one for the book."""
-    title = config.html_title + (f", {figure['label']}" if figure else "")
-    notes = [f"Version {config.version}", figure and _origin(figure).rstrip("."), LICENCE]
     fields = {
         "author": f"{{{_tex(_author(config))}}}",
-        "title": f"{{{_tex(title)}}}",
+        "title": f"{{{_tex(_title(config, figure))}}}",
         "year": config.copyright,
-        "note": _tex(". ".join(filter(None, notes))),
+        "note": _tex(_notes(config, figure)),
         "url": _address(config, figure),
     }
     body = "".join(f"  {key} = {{{value}}},\n" for key, value in fields.items() if value)

@@ -7,6 +7,16 @@ from typing import Any
 from docutils import nodes
 from sphinx.util.nodes import make_refnode
 
+# Everyday words, and the only notebooks in which they have the glossary's sense.
+ONLY_IN = {
+    "asymmetry": {"heaping"},
+    "attractor": {"heaping"},
+    "penalty": {"smooths", "zooplankton"},
+    "propensity": {"adaptive", "woodland"},
+}
+# A term inside a quoted title, or inside a longer name, is not a use of it.
+_NAMES = r'“[^”]*”|"[^"]*"|maximum likelihood'
+
 
 def _is_prose(text: Any) -> bool:
     holder = text.parent.parent if isinstance(text.parent, nodes.emphasis) else text.parent
@@ -26,15 +36,19 @@ def _unfolded(doctree: Any) -> Iterator[Any]:
 def link_first_uses(app: Any, doctree: Any, docname: str) -> None:
     if not docname.startswith("notebooks/"):
         return
+    name = docname.removeprefix("notebooks/")
     objects = app.env.get_domain("std").objects
-    terms = {name: place for (kind, name), place in objects.items() if kind == "term"}
+    terms = {word: place for (kind, word), place in objects.items() if kind == "term"}
     # The titles in the list of references are other people's words.
     sections = [s for s in doctree.findall(nodes.section) if "references" in s["ids"]]
     cited = {id(text) for section in sections for text in section.findall(nodes.Text)}
     for term in sorted(terms, key=len, reverse=True):
-        pattern = re.compile(rf"(?<![\w-]){re.escape(term)}s?(?![\w-])", re.IGNORECASE)
+        if name not in ONLY_IN.get(term, {name}):
+            continue
+        pattern = re.compile(rf"{_NAMES}|(?<![\w-])({re.escape(term)}s?)(?![\w-])", re.IGNORECASE)
         for text in _unfolded(doctree):
-            if id(text) not in cited and _is_prose(text) and (use := pattern.search(text)):
+            use = next((found for found in pattern.finditer(text) if found[1]), None)
+            if use and id(text) not in cited and _is_prose(text):
                 link = make_refnode(app.builder, docname, *terms[term], nodes.Text(use[0]))
                 link["classes"].append("term")
                 before, after = nodes.Text(text[: use.start()]), nodes.Text(text[use.end() :])

@@ -1,7 +1,8 @@
 """Dress a notebook for the site. The notebook that readers download is left as it is."""
 
+import re
 from html import escape
-from itertools import groupby
+from itertools import count, groupby
 from typing import Any
 
 import nbformat
@@ -49,6 +50,18 @@ def _figure(config: Any, facts: Any) -> str:
     )
 
 
+def _table(html: str, number: int) -> str:
+    """Put the table in a box that can scroll, and its caption above, where it stays whole."""
+    before, caption, after = re.split("</?caption>", html)
+    before = before.replace("<table", f'<table aria-labelledby="table-{number}"')
+    # A narrow cell breaks before the error, and not after its sign.
+    after = after.replace(" ± ", " ±\N{NBSP}")
+    return (
+        f'<p class="table-caption mathjax_ignore" id="table-{number}">{caption}</p>'
+        f'<div class="book-table">{before}{after}</div>'
+    )
+
+
 def _fold_of(cell: Any) -> str:
     return next((tag for tag in cell.metadata.get("tags", []) if tag in FOLDS), "")
 
@@ -62,8 +75,9 @@ def dress(app: Any, docname: str, source: list[str]) -> None:
         output.data["text/html"] = _figure(app.config, facts)
         key = notebook.cells[index].id
         anchors[key] = anchors.get(key, "") + f'<span id="{facts["name"]}-code"></span>'
+    numbers = count(1)
     for _, output, _ in shown(notebook, "table"):
-        output.data["text/html"] = f'<div class="book-table">{output.data["text/html"]}</div>'
+        output.data["text/html"] = _table(output.data["text/html"], next(numbers))
     for index, output, _ in list(shown(notebook, "record")):
         notebook.cells[index].outputs.remove(output)
 

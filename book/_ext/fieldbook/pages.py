@@ -7,7 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from html import escape
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
+
+from quadrat.notebook.fields import typeset
 
 from . import credit
 from .contents import chapters
@@ -17,15 +20,23 @@ from .replication import CLOSE, MATCHES, RESTATED, Row
 
 LIBRARIES = "quadrat numpy scipy pandas statsmodels pygam plotnine matplotlib joblib papermill"
 LIBRARIES += " jupyter-book myst-nb"
+HEADINGS = {
+    RESTATED: "Numbers that we restate",
+    CLOSE: "Numbers within tolerance",
+    MATCHES: "Numbers that match",
+}
 
 
 def _text(cell: object) -> str:
     return re.sub(r"[\\`*_\[\]<>&$|{}]", r"\\\g<0>", str(cell))
 
 
-def _table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
-    lines = [header, ["---"] * len(header), *(map(_text, row) for row in rows)]
+def _lines(lines: Iterable[Iterable[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
+    return _lines([header, ["---"] * len(header), *(map(_text, row) for row in rows)])
 
 
 def gallery(app: Any) -> Iterator[str]:
@@ -52,25 +63,31 @@ def totals(app: Any) -> Iterator[str]:
     )
 
 
-def _compared(row: Row) -> list[str]:
-    digits = len(row.published.partition(".")[2]) + (row.verdict != MATCHES)
-    numbers = [row.published, f"{row.recomputed:.{digits}f}"]
-    return [row.id, *(number.replace("-", "−") for number in numbers), row.verdict]
+def _compared(rows: list[Row]) -> str:
+    """A table of published numbers and ours, each linked to the section that computes it."""
+    lines = [["Quantity", "Published", "Ours", "Tolerance"], ["---", "--:", "--:", "--:"]]
+    for row in rows:
+        digits = len(row.published.partition(".")[2]) + (row.verdict == CLOSE)
+        numbers = [row.published, f"{row.recomputed:.{digits}f}", row.tolerance or "none"]
+        quantity = f'<a href="../{row.section}">{_text(row.description)}</a> `{row.id}`'
+        lines.append([quantity, *map(typeset, numbers)])
+    return f":::{{div}} replication\n{_lines(lines)}\n:::"
 
 
 def replication(app: Any) -> Iterator[str]:
-    for chapter in chapters(app):
-        if rows := chapter.replication():
-            causes = list(dict.fromkeys(row.cause for row in rows if row.cause))
-            notes = {cause: f" (cause {n})" for n, cause in enumerate(causes, 1)}
-            lines = [_compared(row) for row in rows]
-            for line, row in zip(lines, rows, strict=True):
-                line[-1] += notes.get(row.cause, "")
-            yield f"### {chapter.title}"
-            yield "Where our value differs, the cause is one of these."
-            yield "\n".join(f"{n}. {_text(cause)}" for n, cause in enumerate(causes, 1))
-            table = _table(["Quantity", "Published", "Ours", "Verdict"], lines)
-            yield f":::{{div}} replication\n{table}\n:::"
+    for verdict, heading in HEADINGS.items():
+        yield f"## {heading}"
+        for chapter in chapters(app):
+            rows = [row for row in chapter.replication() if row.verdict == verdict]
+            if rows:
+                yield f"### {chapter.title}"
+            for cause in dict.fromkeys(row.cause for row in rows):
+                yield _text(cause)
+                yield _compared([row for row in rows if row.cause == cause])
+
+
+def bibliography(app: Any) -> Iterator[str]:
+    yield Path(app.srcdir, "book/references.txt").read_text(encoding="utf-8")
 
 
 def exercises(app: Any) -> Iterator[str]:
@@ -109,11 +126,15 @@ def runs(app: Any) -> Iterator[str]:
 
 SECTIONS = {
     part.__name__: part
-    for part in (gallery, totals, replication, exercises, citation, versions, runs)
+    for part in (gallery, totals, replication, bibliography, exercises, citation, versions, runs)
 }
+
+
+def filled(app: Any, page: str) -> str:
+    marker = r"<!-- generate: (\w+) -->"
+    return re.sub(marker, lambda found: "\n\n".join(SECTIONS[found[1]](app)), page)
 
 
 def generate(app: Any, docname: str, source: list[str]) -> None:
     if docname.startswith("book/"):
-        marker = r"<!-- generate: (\w+) -->"
-        source[0] = re.sub(marker, lambda found: "\n\n".join(SECTIONS[found[1]](app)), source[0])
+        source[0] = filled(app, source[0])

@@ -10,6 +10,8 @@ import quadrat
 
 def apply(app: Any, config: Any) -> None:
     config.version = config.release = quadrat.__version__
+    if config.html_baseurl:
+        config.html_baseurl = config.html_baseurl.rstrip("/") + "/"
     options = config.html_theme_options
     address = options["repository_url"] = options["repository_url"].rstrip("/").removesuffix(".git")
     if not address:
@@ -20,7 +22,7 @@ def apply(app: Any, config: Any) -> None:
         raise ConfigError(f"repository.url must be https://github.com/OWNER/NAME; got {address}")
     host = f"{github[1].lower()}.github.io"
     pages = f"https://{host}/" if github[2].lower() == host else f"https://{host}/{github[2]}/"
-    config.html_baseurl = (config.html_baseurl or pages).rstrip("/") + "/"
+    config.html_baseurl = config.html_baseurl or pages
     options.update(use_repository_button=True, use_source_button=True)
     options["launch_buttons"] = {
         "binderhub_url": "https://mybinder.org",
@@ -36,6 +38,14 @@ def drop_unused_scripts(app: Any, page: str, template: str, context: Any, doctre
             for asset in context[key]
             if "thebe" not in f"{asset.filename}{asset.attributes}".lower()
         ]
+
+
+def offer_source(app: Any, page: str, template: str, context: Any, doctree: Any) -> None:
+    """Drop the download of a page whose source only points at the package's docstrings."""
+    if page.startswith("book/reference/"):
+        for menu in context.get("header_buttons", []):
+            if menu.get("label") == "download-buttons":
+                menu["buttons"] = [button for button in menu["buttons"] if "url" not in button]
 
 
 def hide_private_arguments(app: Any, what: str, *details: Any) -> tuple[str, None] | None:
