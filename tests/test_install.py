@@ -40,6 +40,26 @@ def test_from_git_every_chapter_runs(tmp_path):
         run_quickly(tmp_path / "env", source.stem, tmp_path / source.stem)
 
 
+@pytest.mark.parametrize("version", ["3.11.0", "3.14"])
+def test_the_book_builds_at_each_end_of_the_stated_range_of_python(tmp_path, version):
+    assert "Python 3.11 to 3.14" in (ROOT / "README.md").read_text()
+    create = ["micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge"]
+    subprocess.run([*create, "--prefix", tmp_path / "python", f"python={version}"], check=True)
+    book = tmp_path / "book"
+    subprocess.run(["git", "clone", "--quiet", ROOT, book], check=True)
+    # One chapter is executed; the site takes the rest as they are committed.
+    script = """
+from pathlib import Path
+from tools.build import build
+from tools.site import build_site
+build(Path.cwd(), ["heaping"], check=True)
+build_site(Path.cwd(), Path("notebooks").glob("*.ipynb"))
+"""
+    python = f"PYTHON={tmp_path / 'python/bin/python'}"
+    subprocess.run(["make", python, ".venv/installed"], cwd=book, check=True)
+    subprocess.run([book / ".venv/bin/python", "-c", script], cwd=book, check=True)
+
+
 def test_from_the_wheel_the_plain_package_needs_no_book_tools(tmp_path):
     subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, ROOT], check=True)
     (wheel,) = tmp_path.glob("*.whl")

@@ -15,9 +15,8 @@ import pandas as pd
 
 from book._ext.fieldbook.outputs import files
 
-RELATIVE = 1e-4
-SMALLEST_RECORDED = 1e-6
-SMALLEST_PLOTTED = 1.5e-4  # maps are rounded to four decimals
+RECORDED = {"rtol": 1e-4, "atol": 1e-6}
+PLOTTED = {"rtol": 1e-3, "atol": 1.5e-4}  # a pixel, or the last digit of a map's rounded values
 CONTEXT = 60  # characters shown each side of a difference
 
 _NUMBER = re.compile(r"(?<![\w.])[-+−]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:e[-+]?\d+)?")
@@ -40,16 +39,16 @@ class Printed(NamedTuple):
 
 class Values(NamedTuple):
     table: pd.DataFrame
-    smallest: float
+    tolerance: dict[str, float]
 
     def difference(self, new: "Values") -> str:
         try:
             pd.testing.assert_frame_equal(
-                self.table, new.table, check_dtype=False, rtol=RELATIVE, atol=self.smallest
+                self.table, new.table, check_dtype=False, **self.tolerance
             )
         except AssertionError as error:
-            lines = [line[: 4 * CONTEXT] for line in str(error).splitlines() if line]
-            return "\n  ".join(line for line in lines if not line.startswith("[index]"))
+            lines = str(error).splitlines()  # in the middle are whole columns
+            return "; ".join(dict.fromkeys([lines[0], lines[-1]]))
         return ""
 
 
@@ -89,10 +88,10 @@ def _contents(cell: Any) -> Iterator[Typed | Printed | Values]:
             yield Typed(facts["label"])
             yield from (Printed(facts["caption"]), Printed(facts["alt"]))
             table = pd.read_csv(BytesIO(files(output)[f"{facts['name']}.csv"]), low_memory=False)
-            yield Values(table, SMALLEST_PLOTTED)
+            yield Values(table, PLOTTED)
         elif facts.get("kind") == "record":
             yield Printed(facts["cause"])
-            yield Values(pd.DataFrame([facts["values"]]).sort_index(axis=1), SMALLEST_RECORDED)
+            yield Values(pd.DataFrame([facts["values"]]).sort_index(axis=1), RECORDED)
         else:
             yield Printed(output.get("text") or data.get("text/html") or data.get("text/plain", ""))
 

@@ -18,7 +18,7 @@ addEventListener("DOMContentLoaded", () => {
 
 addEventListener("click", (event) => {
   const link = event.target.closest("a[download]");
-  if (link?.protocol !== "file:" || link.pathname.endsWith(".zip")) return;
+  if (link?.protocol !== "file:") return;
   event.preventDefault();
   const site = new URL(document.documentElement.dataset.content_root, location.href).href;
   const src = `${site}_packed/${link.href.slice(site.length)}.js`;

@@ -27,8 +27,7 @@
   function tagResult(event) {
     const link = event.target.closest?.("#search-results a");
     if (!link || link.hash) return;
-    const query = document.querySelector("#pst-search-dialog[open] input")?.value || asked.get("q");
-    link.search = new URLSearchParams({ find: stems(query).join(" ") });
+    link.search = new URLSearchParams({ find: stems(asked.get("q")).join(" ") });
   }
 
   for (const kind of ["click", "auxclick", "contextmenu"]) addEventListener(kind, tagResult, true);

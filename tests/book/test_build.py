@@ -10,8 +10,8 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from tools.build import build
-from tools.source import BuildError
+from tools.build import build, run_notebooks
+from tools.source import BuildError, sources
 
 ROOT = Path(__file__).parents[2]
 CHAPTER = """\
@@ -52,12 +52,14 @@ def built(tmp_path_factory):
     texts = {
         "_config.yml": config.replace('url: ""', "url: https://github.com/Owner/name"),
         "_toc.yml": "format: jb-book\nroot: book/index\nchapters:\n"
-        "- file: notebooks/demo\n- file: CONTRIBUTING\n",
+        "- file: notebooks/demo\n- file: CHANGELOG\n- file: CONTRIBUTING\n",
+        "CHANGELOG.md": "# Changelog\n",
         "CONTRIBUTING.md": "# Contributing\n",
         "book/index.md": "# Front\n\n<!-- generate: totals -->\n",
         "book/references.bib": "@misc{key, author = {Fisher, R. A.}, title = {Title}, "
         "year = {1925}}",
-        "book/published.csv": "chapter,id,published,kind,tolerance\ndemo,half,2.1,draws,0.2\n",
+        "book/published.csv": "chapter,id,published,kind,tolerance,description\n"
+        "demo,half,2.1,draws,0.2,=Half of n\n",
         "book/chapters/demo.md": CHAPTER.replace(', alt="Dot"', ',\n  alt="Dot"'),
     }
     (root / "book/chapters").mkdir()
@@ -89,10 +91,10 @@ def test_the_site_holds_the_filled_prose_the_figure_and_the_verdict(built):
     for text in ("Half is 2.0.", "after Fisher (1925)", "&lt;i&gt;4&lt;/i&gt; {{ n }}"):
         assert text in page
     assert (site / "figures/demo-dot.csv").read_text() == "n\n4\n"
-    assert (site / "replication.csv").read_text().splitlines() == [
-        "chapter,id,published,recomputed,verdict",
-        "demo,half,2.1,2,within tolerance",
-    ]
+    header, row = (site / "replication.csv").read_text().splitlines()
+    assert header == "chapter,id,published,recomputed,verdict,description,tolerance,cause,section"
+    assert row.startswith("demo,half,2.1,2,within tolerance,'=Half of n,0.2,\"The value depends")
+    assert row.endswith(",https://owner.github.io/name/notebooks/demo.html#demo")
 
 
 def test_the_address_brings_buttons_and_citations(built):
@@ -100,7 +102,7 @@ def test_the_address_brings_buttons_and_citations(built):
     assert "mybinder.org/v2/gh/Owner/name/main?urlpath=lab/tree/notebooks/demo.ipynb" in page
     assert "https://github.com/Owner/name/blob/main/notebooks/demo.ipynb" in page
     assert "url = {https://owner.github.io/name/notebooks/demo.html#demo-dot}" in page
-    assert r"after A \&amp; B" in page
+    assert r"After A \&amp; B" in page
 
 
 @pytest.mark.parametrize(
@@ -176,6 +178,48 @@ def test_check_finds_exactly_the_stale_cell(root):
     assert (root / "_build/executed/demo.ipynb").read_text() == (
         (root / "notebooks/demo.ipynb").read_text().replace("is 2.5.", "is 2.0.")
     )
+
+
+def test_a_librarys_remarks_on_the_machine_go_to_the_terminal(root, capfd):
+    remarks = """n / 2
+import logging, warnings
+logging.getLogger("matplotlib.font_manager").warning("Building the font cache")
+warnings.warn_explicit("No cores found", UserWarning, "/x/joblib/a.py", 1)"""
+    (root / "book/chapters/demo.md").write_text(PLAIN.replace("n / 2", remarks))
+    (root / "book/published.csv").write_text("chapter\n")
+    build(root, ["demo"])
+    assert "demo.md:11): Building the font cache" in capfd.readouterr().out
+    assert '"stderr"' not in (root / "notebooks/demo.ipynb").read_text()
+
+
+def test_a_notebook_that_a_reader_changed_survives_and_stays_off_the_site(root, capsys):
+    edit(root, "Half is 2.0.", "My own note.", "notebooks/demo.ipynb")
+    mine = (root / "notebooks/demo.ipynb").read_bytes()
+    build(root, [])
+    assert (root / "notebooks/demo.ipynb").read_bytes() == mine
+    assert "notebooks/demo.ipynb has been changed" in capsys.readouterr().out
+    assert "Half is 2.0." in (root / "_build/html/notebooks/demo.html").read_text()
+
+
+def test_a_notebook_that_nobody_changed_follows_its_source(root):
+    shutil.rmtree(root / "_build")
+    (root / "book/chapters/demo.md").write_text(PLAIN.replace("Half is", "One half is"))
+    (root / "book/published.csv").write_text("chapter\n")
+    build(root, ["demo"])
+    assert "One half is 2.0." in (root / "notebooks/demo.ipynb").read_text()
+
+
+def test_a_changed_case_without_its_data_is_published_as_committed(root, monkeypatch):
+    monkeypatch.setattr("tools.build._can_run", lambda source: False)
+    git = ["git", "-c", "user.name=x", "-c", "user.email=x@example.org"]
+    for step in (["init"], ["add", "notebooks"], ["commit", "--message", "x"]):
+        subprocess.run(git + step, cwd=root, check=True, capture_output=True)
+    edit(root, "Half is 2.0.", "My own note.", "notebooks/demo.ipynb")
+    assert "Half is 2.0." in run_notebooks(root, sources(root), fresh=False)["demo"].read_text()
+    shutil.rmtree(root / ".git")
+    with pytest.raises(BuildError, match="changed or missing"):
+        build(root, [])
+    assert "My own note." in (root / "notebooks/demo.ipynb").read_text()
 
 
 def test_a_readers_parameters_refresh_prose_and_figures_and_only_flag_claims(built, tmp_path):

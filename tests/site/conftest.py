@@ -27,11 +27,11 @@ def visit(chromium, site):
     """Open a page from its folder, and fail on any console error or request for anything else."""
     faults, contexts = [], []
 
-    def open_page(name, width=1366, scheme="light"):
-        size = {"width": width, "height": 844}
-        contexts.append(chromium.new_context(viewport=size, color_scheme=scheme, offline=True))
+    def open_page(name, width=1366, scheme="light", **device):
+        device |= {"viewport": {"width": width, "height": 844}, "color_scheme": scheme}
+        contexts.append(chromium.new_context(offline=True, **device))
         page = contexts[-1].new_page()
-        inside = (site.as_uri(), "data:")
+        inside = (site.as_uri(), "data:", "blob:")
         page.on("request", lambda asked: asked.url.startswith(inside) or faults.append(asked.url))
         page.on("requestfailed", lambda asked: faults.append(asked.url))
         page.on("console", lambda said: said.type == "error" and faults.append(said.text))
@@ -44,3 +44,22 @@ def visit(chromium, site):
     for context in contexts:
         context.close()
     assert faults == []
+
+
+@pytest.fixture(scope="package")
+def firefox(tmp_path_factory):
+    """Debian's Firefox, which Playwright cannot drive. It saves files in `downloads`."""
+    from selenium import webdriver
+
+    program, driver = shutil.which("firefox-esr"), shutil.which("geckodriver")
+    assert program and driver, "firefox-esr and geckodriver are not both on the PATH."
+    downloads = tmp_path_factory.mktemp("downloads")
+    options = webdriver.FirefoxOptions()
+    options.binary_location = program
+    options.add_argument("--headless")
+    options.set_preference("network.dns.disabled", True)
+    options.set_preference("browser.download.folderList", 2)
+    options.set_preference("browser.download.dir", str(downloads))
+    with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as browser:
+        browser.downloads = downloads
+        yield browser

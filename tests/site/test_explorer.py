@@ -38,3 +38,27 @@ def test_on_a_phone_more_sites_cost_more_and_buy_precision(visit):
     slider.click(position={"x": box["width"] - 4, "y": box["height"] / 2})
     assert reading(page)[0] > cost and reading(page)[1] < sd
     assert float(mark.get_attribute("cx")) > left
+
+
+def test_the_papers_designs_have_the_answers_in_the_table(visit):
+    page = visit(PAGE)
+    sliders = page.get_by_role("slider").all()
+    for design, places in {"design 1": "440", "design 2": "220", "design 3": "222"}.items():
+        for slider, place in zip(sliders, places, strict=True):
+            slider.fill(place)
+        row = page.locator("#m3-try-each-design-before-you-buy-it tr", has_text=design)
+        _, days, sd, _ = (" ".join(text.split()) for text in row.locator("td").all_inner_texts())
+        said = page.locator(".quadrat-explorer [role=status]").inner_text()
+        assert f"Cost {days}. Expected mean predictive SD {sd}," in said
+
+
+def test_after_back_the_sliders_agree_with_their_labels(visit):
+    page = visit(PAGE)
+    slider = page.get_by_role("slider", name="Sites")
+    slider.press("End")
+    page.locator(".bd-sidenav a", has_text="Glossary").click()
+    page.wait_for_url("**/glossary.html")
+    page.go_back()
+    page.wait_for_timeout(500)
+    sizes = ["5", "10", "20", "50", "120"]
+    assert slider.get_attribute("aria-valuetext") == sizes[int(slider.input_value())]

@@ -1,7 +1,9 @@
 """The built site's links and downloads."""
 
 import csv
+import re
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from zipfile import ZipFile
@@ -59,7 +61,49 @@ def test_every_published_number_has_a_verdict(site):
         [(row["chapter"], row["id"], row["published"]) for row in csv.DictReader(text.splitlines())]
         for text in map(Path.read_text, tables)
     )
-    assert served == published
+    assert sorted(served) == sorted(published)
+
+
+def test_rows_that_differ_come_first_each_with_its_cause_and_a_section(site):
+    rows = list(csv.DictReader((site / "replication.csv").read_text().splitlines()))
+    order = [verdict for verdict, _ in groupby(row["verdict"] for row in rows)]
+    assert order == ["restated", "within tolerance", "matches"]
+    page = parsed(site / "book/replication.html")
+    assert page.select_one(".replication code").text == rows[0]["id"]
+    for row in rows:
+        assert bool(row["cause"]) == (row["verdict"] != "matches")
+        assert bool(row["tolerance"]) == (row["verdict"] != "restated")
+        assert len(row["description"].split()) > 2
+        path, anchor = row["section"].split("#")
+        assert anchor in anchors(site / "notebooks" / Path(path).name)
+
+
+def test_a_replicated_value_is_the_one_that_the_chapters_table_shows(site):
+    rows = csv.DictReader((site / "replication.csv").read_text().splitlines())
+    ours = {row["id"]: float(row["recomputed"]) for row in rows}
+    page = parsed(site / "notebooks/smooths.html")
+    for row in page.select("#the-free-line-does-much-of-the-damage tbody tr"):
+        assert row.td.text.startswith(f"{ours[f'cold_half.{row.th.text}.warm']:.3f} ")
+    best = page.select("#the-likelihood-has-more-than-one-peak tbody tr")[0].select("td")[-1]
+    assert best.text == f"{ours['example.SZ.lower_maximum.warm']:.2f}"
+
+
+def test_a_pages_download_holds_what_the_page_shows(site):
+    for page in pages(site):
+        for link in parsed(page).select(".btn-download-source-button"):
+            text = (page.parent / link["href"]).read_text()
+            assert "<!-- generate:" not in text and "automodule::" not in text, page.name
+    assert "cold_half.SZ_ts.warm" in (site / "_sources/book/replication.md").read_text()
+
+
+def test_a_word_in_its_everyday_sense_or_in_a_title_is_not_linked_to_the_glossary(site):
+    def links(chapter):
+        return parsed(site / f"notebooks/{chapter}.html").select("a.term")
+
+    assert "penalty" in [link.text for link in links("smooths")]
+    assert "penalty" not in [link.text for link in links("adaptive")]
+    for link in links("smooths") + links("mrp"):
+        assert not re.search("(“[^”]*|maximum )$", str(link.previous_sibling)), link.text
 
 
 def test_buttons_appear_only_with_an_address(site):

@@ -19,8 +19,7 @@ from .outputs import files, shown
 from .replication import differing_first
 
 MATHJAX = "sphinx-mathjax-offline/static/mathjax/tex-svg-full.js"
-OFFERED = ["figures/*.svg", "figures/*.png", "figures/*.pdf", "figures/*.csv", "replication.csv"]
-OFFERED += ["_sources/**/*.ipynb", "_sources/**/*.md"]
+OFFERED = ["figures/*", "_sources/**/*.*", "replication.csv"]
 
 
 def _about(config: Any, facts: Any) -> str:

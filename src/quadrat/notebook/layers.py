@@ -36,8 +36,11 @@ def _layers(plot: Any) -> Iterator[tuple[pd.DataFrame, str]]:
         if type(geom).__name__ == "geom_blank":  # it only widens an axis
             continue
         table = plot.data if given is None else given(plot.data) if callable(given) else given
-        if table is not None:
-            yield table, _call(plot, layer, table)
+        if table is None:
+            continue
+        if set(table) <= set(layer.mapping):  # an annotation, whose columns come in any order
+            table = table.sort_index(axis="columns")
+        yield table, _call(plot, layer, table)
 
 
 def gather(plot: Any, names: Sequence[str] | None = None) -> Plotted:
