@@ -144,7 +144,7 @@ def test_a_false_statement_stops_the_build_and_nothing_is_lost(root, old, new, n
     assert published(root) == before
 
 
-def test_an_interrupted_build_loses_nothing(root):
+def test_an_interrupted_build_loses_nothing(root, interruptible):
     before = published(root)
     (root / "book/chapters/demo.md").write_text(
         PLAIN.replace("n / 2", "__import__('time').sleep(9)")

@@ -55,7 +55,7 @@ def test_a_failed_run_leaves_the_last_good_output(prepare, fault, message):
     assert out.read_text() == "the last good run"
 
 
-def test_an_interrupted_run_leaves_the_last_good_output(prepare):
+def test_an_interrupted_run_leaves_the_last_good_output(prepare, interruptible):
     out = prepare("open('started', 'w'); import time; time.sleep(60)")
     with subprocess.Popen(COMMAND, cwd=out.parent) as process:
         while not (out.parent / "started").exists() and process.poll() is None:
