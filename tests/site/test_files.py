@@ -78,6 +78,13 @@ def test_rows_that_differ_come_first_each_with_its_cause_and_a_section(site):
         assert anchor in anchors(site / "notebooks" / Path(path).name)
 
 
+def test_a_number_that_matches_is_printed_as_it_was_published(site):
+    rows = parsed(site / "book/replication.html").select("#numbers-that-match tbody tr")
+    assert len(rows) > 100
+    for quantity, published, ours, _ in (row.select("td") for row in rows):
+        assert ours.text == published.text, quantity.code.text
+
+
 def test_a_replicated_value_is_the_one_that_the_chapters_table_shows(site):
     rows = csv.DictReader((site / "replication.csv").read_text().splitlines())
     ours = {row["id"]: float(row["recomputed"]) for row in rows}
@@ -103,7 +110,9 @@ def test_a_word_in_its_everyday_sense_or_in_a_title_is_not_linked_to_the_glossar
     assert "penalty" in [link.text for link in links("smooths")]
     assert "penalty" not in [link.text for link in links("adaptive")]
     for link in links("smooths") + links("mrp"):
-        assert not re.search("(“[^”]*|maximum )$", str(link.previous_sibling)), link.text
+        assert not re.search("(“[^”]*|maximum |restricted )$", str(link.previous_sibling)), (
+            link.text
+        )
 
 
 def test_buttons_appear_only_with_an_address(site):

@@ -15,7 +15,7 @@ ONLY_IN = {
     "propensity": {"adaptive", "woodland"},
 }
 # A term inside a quoted title, or inside a longer name, is not a use of it.
-_NAMES = r'“[^”]*”|"[^"]*"|maximum likelihood'
+_NAMES = r'“[^”]*”|"[^"]*"|(?:maximum|restricted) likelihood'
 
 
 def _is_prose(text: Any) -> bool:

@@ -29,7 +29,7 @@ def image(facts: Any) -> str:
 def links(name: str) -> str:
     return " ".join(
         f'<a href="../figures/{name}.{ending}" download>{ending.upper()}</a>'
-        for ending in ("svg", "png", "pdf", "csv")
+        for ending in ("svg", "png", "pdf", "csv", "txt")
     )
 
 

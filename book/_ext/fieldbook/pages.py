@@ -5,6 +5,7 @@ import platform
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from html import escape
 from importlib.metadata import version
 from pathlib import Path
@@ -58,17 +59,23 @@ def totals(app: Any) -> Iterator[str]:
     counts = {c.title: Counter(row.verdict for row in c.replication()) for c in chapters(app)}
     counts["All"] = sum(counts.values(), Counter())
     yield _table(
-        ["Chapter", "Published numbers", *map(str.capitalize, verdicts)],
+        ["Chapter", "In all", *map(str.capitalize, verdicts)],
         ([title, n.total(), *(n[v] for v in verdicts)] for title, n in counts.items() if n),
     )
+
+
+def _ours(row: Row) -> str:
+    """Our value, with one more digit than the source's unless the two match."""
+    value = Decimal(f"{row.recomputed:.10g}")  # in binary, a tie may round the other way
+    digits = len(row.published.partition(".")[2])
+    return f"{value:.{digits + (row.verdict != MATCHES and value % 1 != 0)}f}"
 
 
 def _compared(rows: list[Row]) -> str:
     """A table of published numbers and ours, each linked to the section that computes it."""
     lines = [["Quantity", "Published", "Ours", "Tolerance"], ["---", "--:", "--:", "--:"]]
     for row in rows:
-        digits = len(row.published.partition(".")[2]) + (row.verdict == CLOSE)
-        numbers = [row.published, f"{row.recomputed:.{digits}f}", row.tolerance or "none"]
+        numbers = [row.published, _ours(row), row.tolerance or "none"]
         quantity = f'<a href="../{row.section}">{_text(row.description)}</a> `{row.id}`'
         lines.append([quantity, *map(typeset, numbers)])
     return f":::{{div}} replication\n{_lines(lines)}\n:::"

@@ -21,8 +21,8 @@ def _call(plot: Any, layer: Any, table: pd.DataFrame) -> str:
     pairs = sorted({**mapping, **layer.mapping}.items())
     call = f"{type(geom).__name__}(aes({', '.join(f'{key}={value!r}' for key, value in pairs)}))"
     splits = [name for part in ("vars", "rows", "cols") for name in getattr(plot.facet, part, ())]
-    panels = [name for name in splits if name in table]
-    return f"{call} in a panel for each {' and '.join(panels)}" if panels else call
+    panels = [repr(name) for name in splits if name in table]
+    return f"{call}, faceted by {' and '.join(panels)}" if panels else call
 
 
 def _layers(plot: Any) -> Iterator[tuple[pd.DataFrame, str]]:
