@@ -55,7 +55,9 @@ def test_each_figure_can_be_drawn_again_from_its_csv(source):
             assert re.match("[A-Za-z]", name), f"{facts['name']} has a layer with no name."
             columns = {key: values.dropna() for key, values in tables[name].items()}
             for call in calls:
-                mapping, panels = re.fullmatch(r"\w+\((.*)\)(?: in .* each (.+))?", call).groups()
+                mapping, panels = re.fullmatch(
+                    r"\w+\((.*)\)(?:, faceted by '(.+)')?", call
+                ).groups()
                 needed = eval(mapping, {"aes": dict, "inf": np.inf}).values()
                 for term in filter(None, [*map(str, needed), panels]):
                     values = eval(term, {"factor": pd.Categorical, "inf": np.inf}, columns)
