@@ -11,6 +11,7 @@ import time
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import nbformat
 import numpy as np
@@ -112,9 +113,9 @@ def execute(source: Source, notebook: Any, target: Path, *, workers: int, line: 
     record.unlink(missing_ok=True)
     digest = fingerprint(notebook)
     logging.getLogger("papermill").setLevel(logging.ERROR)
-    os.environ.update(_same_rounding(), LOKY_MAX_CPU_COUNT=str(workers))
+    for_the_kernel = patch.dict(os.environ, _same_rounding(), LOKY_MAX_CPU_COUNT=str(workers))
     start = time.perf_counter()
-    with tempfile.TemporaryDirectory() as folder:
+    with for_the_kernel, tempfile.TemporaryDirectory() as folder:
         executed = _run(source, notebook, Path(folder), line)
     seconds = time.perf_counter() - start
     # Timings and paths would make every run differ from the last.

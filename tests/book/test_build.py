@@ -145,6 +145,7 @@ def test_a_false_statement_stops_the_build_and_nothing_is_lost(root, old, new, n
 
 
 def test_an_interrupted_build_loses_nothing(root, interruptible):
+    (root / "book/published.csv").write_text("chapter\n")  # so that only the interrupt stops it
     before = published(root)
     (root / "book/chapters/demo.md").write_text(
         PLAIN.replace("n / 2", "__import__('time').sleep(9)")
@@ -162,6 +163,18 @@ def test_an_interrupted_build_loses_nothing(root, interruptible):
         process.communicate(timeout=60)
     assert process.returncode != 0
     assert published(root) == before
+
+
+def test_only_the_kernel_gets_the_builds_settings(root, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    before = dict(os.environ)
+    (root / "book/published.csv").write_text("chapter\n")
+    (root / "book/chapters/demo.md").write_text(
+        PLAIN.replace("n / 2", "n / 2 / int(__import__('os').environ['OMP_NUM_THREADS'])")
+    )
+    build(root, ["demo"])
+    assert "Half is 2.0." in (root / "notebooks/demo.ipynb").read_text()
+    assert dict(os.environ) == before
 
 
 def test_an_unchanged_chapter_is_not_executed_again(root, capsys):
