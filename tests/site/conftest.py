@@ -27,13 +27,17 @@ def visit(chromium, site):
     """Open a page from its folder, and fail on any console error or request for anything else."""
     faults, contexts = [], []
 
+    def note_failure(asked):
+        if asked.failure != "net::ERR_ABORTED":  # leaving a page cancels a figure still loading
+            faults.append(f"{asked.url}: {asked.failure}")
+
     def open_page(name, width=1366, scheme="light", **device):
         device |= {"viewport": {"width": width, "height": 844}, "color_scheme": scheme}
         contexts.append(chromium.new_context(offline=True, **device))
         page = contexts[-1].new_page()
         inside = (site.as_uri(), "data:", "blob:")
         page.on("request", lambda asked: asked.url.startswith(inside) or faults.append(asked.url))
-        page.on("requestfailed", lambda asked: faults.append(asked.url))
+        page.on("requestfailed", note_failure)
         page.on("console", lambda said: said.type == "error" and faults.append(said.text))
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.goto(f"{site.as_uri()}/{name}")
